@@ -26,10 +26,10 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("muster")
 
 
-def pytest_collection_modifyitems(config, items):
-    if not os.environ.get("MUSTER_TESTS_SLOW"):
-        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("slow")])
-        items[:] = [item for item in items if not item.get_closest_marker("slow")]
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "cluster" in item.fixturenames:
+            item.add_marker("cluster")
 
 
 def _refuse_skip(report):

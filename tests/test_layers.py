@@ -19,7 +19,7 @@ ROWS = [
     {"script", "doctor", "lint", "data"},
     {"plan"},
     {"frameworks", "rules", "schedulers"},
-    {"rundir"},
+    {"rundir", "commands"},
     {"spec"},
 ]
 DEPTH = {name: depth for depth, row in enumerate(ROWS) for name in row}

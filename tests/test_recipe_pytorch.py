@@ -23,7 +23,6 @@ def train(muster, *overrides):
     return log, losses
 
 
-@pytest.mark.slow
 def test_loss_falls_on_this_machine(muster):
     log, losses = train(muster)
     assert "world size 2 " in log

@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from muster.lint.shell import Shell
-from muster.lint.shell.model import Environment
+from muster.commands.shell.interpreter import Shell
+from muster.commands.shell.model import Environment
 
 HEAD = "#!/bin/bash\n#SBATCH -N 2\n"
 B_USR1 = "#SBATCH --signal=B:USR1@60\n"

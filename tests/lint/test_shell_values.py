@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from muster.lint.shell import Shell, model
-from muster.lint.shell.model import Environment
+from muster.commands.shell.interpreter import Shell, model
+from muster.commands.shell.model import Environment
 
 
 def follow(body):

@@ -23,7 +23,6 @@ def the_end(slurm):
     return slurm("status", "--json").json
 
 
-@pytest.mark.slow
 def test_the_warning_reaches_torchruns_workers_in_a_sif_and_the_job_is_requeued(slurm, host_image):
     write("train.py", SAVER.replace('open("done", "w").close()', 'time.sleep(1); open("done", "w").close()'))
     # Slurm counts a minute, and the warning finds the ranks as soon as they have their handlers.
@@ -74,7 +73,6 @@ def test_cancel_between_two_attempts_and_scancel_end_it_for_good(slurm):
         assert (status["state"], status["attempts"]) == ("cancelled", 1), status
 
 
-@pytest.mark.slow
 @pytest.mark.timeout(600)
 def test_slurms_own_time_limit_from_the_plain_script(slurm):
     submit_without_muster_on_the_nodes(slurm, "ranks_per_node=1", "time=1m", "restart.max=1", UNTIL_RESTARTED)
@@ -82,7 +80,6 @@ def test_slurms_own_time_limit_from_the_plain_script(slurm):
     assert (status["state"], categories(status)) == ("completed", ["time-limit", "none"])
 
 
-@pytest.mark.slow
 @pytest.mark.timeout(900)
 def test_the_demo_survives_a_time_limit_a_cut_off_node_and_a_hang(slurm, cluster):
     slurm("init", "pytorch")

@@ -17,7 +17,6 @@ def git(*words):
     return subprocess.check_output(["git", *settings, *words], text=True).strip()
 
 
-@pytest.mark.slow
 def test_the_demo_resumes_to_exactly_the_loss_of_an_unbroken_run(muster):
     muster("init", "pytorch")
     whole = muster("run", "job.yaml", "--json", "name=whole", "command=python train.py --steps 80").json

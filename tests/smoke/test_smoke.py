@@ -76,7 +76,6 @@ def test_every_process_is_rank_0_of_1(slurm):
     assert found == ("mpi", [0, 1], ["node1", "node2"])
 
 
-@pytest.mark.slow
 def test_a_slow_node_is_flagged_through_libmpi(slurm, cluster):
     needs("tc")
     # Far below the other links, which are only as fast as a busy machine lets their ranks run.

@@ -6,6 +6,8 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
+import pytest
+
 from support.helpers import ROOT, needs, wait_for
 from support.runner import Result, Runner, Word
 
@@ -17,15 +19,22 @@ _serial = itertools.count()
 class Cluster:
     """A context manager for the hosts `login` and `node1` to `nodeN`, up while it is entered."""
 
-    def __init__(self, nodes: int = 4, *, accounting: bool = False) -> None:
+    def __init__(
+        self, nodes: int = 4, *, accounting: bool = False, tracking: str = "cgroup", extra: str = ""
+    ) -> None:
+        """`extra` holds more lines for slurm.conf. LAB_ROOT in the environment chooses another Slurm."""
         self.nodes = nodes
         self.name = f"test{os.getpid()}n{next(_serial)}"  # several test runs can share a machine
         self.dir = Path(f"/var/tmp/slurm-{self.name}")  # slurm.conf and the daemons' logs
-        self._script = ("env", f"LAB_NAME={self.name}", f"LAB_ACCOUNTING={'1' * accounting}", SCRIPT)
+        lab = {"NAME": self.name, "ACCOUNTING": "1" * accounting, "TRACKING": tracking, "EXTRA": extra}
+        self._script = ("env", *(f"LAB_{name}={value}" for name, value in lab.items()), SCRIPT)
+        self._tracking = tracking
         self._cut: set[str] = set()
 
     def __enter__(self) -> "Cluster":
         needs("slurmctld", "slurmd", "sbatch", "munged", "ip", "nsenter", root=True)
+        if self._tracking == "cgroup" and not Path("/sys/fs/cgroup/freezer").is_dir():
+            pytest.skip("needs the freezer of cgroup v1")
         # It waits for its input to close, which happens even when this process is killed.
         self._undertaker = subprocess.Popen(
             ["sh", "-c", 'read -r _; exec "$@"', "sh", *self._script, "down"],

@@ -29,6 +29,8 @@ def compile_request(job: Job, site: str | FoundSite | None = None) -> Compiled:
     settings = resolve(job, read_config(), found.site.name, found.site.defaults)
     if not any(settings.is_set(key) for key in ("command", *FRAMEWORKS)):
         job = job.override(command=["true"], name=settings.name if settings.name != "job" else "muster")
+        if not settings.has_a_size:
+            job = job.override(nodes=1)  # the whole of it
     return compile_job(job.override(study=None), found)  # its mesh is for one rung, and this is for all
 
 

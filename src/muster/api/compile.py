@@ -13,6 +13,7 @@ from muster.plan.container import runtime_of
 from muster.plan.plan import Plan
 from muster.plan.sizing import shape_of, with_sbatch_variables
 from muster.plan.tuning import tuning_for
+from muster.plan.warning import with_sbatch_signal
 from muster.rules.containers import check_container, check_downloads
 from muster.rules.environment import check_environment
 from muster.rules.gaudi import check_gaudi
@@ -22,6 +23,7 @@ from muster.rules.limits import check_limits
 from muster.rules.paths import check_paths, check_run_dir
 from muster.rules.policy import check_wanted_keys
 from muster.rules.restart import check_restart
+from muster.rules.spelling import check_spelling
 from muster.rules.study import check_mesh
 from muster.rundir.store import runs_folder
 from muster.spec.config import read_config
@@ -80,6 +82,8 @@ def compile_job(
         settings = replace(settings, restart=None)  # a trial is over when it fails
     if settings.study.mesh:
         settings = replace(settings, env={**settings.study.mesh.environment, **settings.env})
+    if found.is_here and found.site.scheduler == "slurm":
+        settings = with_sbatch_signal(settings, os.environ)
     framework = framework_of(settings)
     sized = with_sbatch_variables(settings, os.environ) if found.is_here else settings
     shape = shape_of(sized, found.site, framework.launcher(settings))
@@ -123,6 +127,7 @@ def _findings(context: Context, work: Work) -> Iterator[Finding]:
     yield from check_gaudi(context)
     if context.settings.command:
         yield from check_launcher(work, context.shape)
+    yield from check_spelling(context.settings)
     yield from check_environment(context, work)
     yield from check_paths(context, work)
     yield from check_run_dir(context)

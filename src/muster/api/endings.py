@@ -33,6 +33,8 @@ def imposed_end(run: RunDir, attempt: Attempt | None) -> str:
         return "TIMEOUT"
     if run.manifest.scheduler == "local":
         return {"ALRM": "TIMEOUT", "TERM": "CANCELLED"}.get(end.text("signal") if end else "", "")
+    if attempt and last(attempt.batch, "preempted"):  # with a grace time, the log does not say so
+        return "PREEMPTED"
     if run.is_held and end and end.text("signal") == "ALRM":
         return "TIMEOUT"
     log = "\n".join(last_lines(run.job_log, 100_000, start=attempt.log_offset if attempt else 0))

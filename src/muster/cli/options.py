@@ -32,7 +32,7 @@ _COMMAND = "muster.command"
 
 
 class JobCommand(click.Command):
-    """A command that takes a job. Words after `--` are the job's own command, and are not parsed."""
+    """A command that takes a job. Words after `--` belong to the job's own command, and are not parsed."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if "--" in args:
@@ -56,16 +56,16 @@ def split_words(words: Sequence[str]) -> tuple[str | None, list[str]]:
 
 
 def job_from(words: Sequence[str]) -> Job:
+    from muster.api.appending import with_words
     from muster.api.inputs import load_job
     from muster.spec.job import Job
-    from muster.spec.sections import FRAMEWORKS
 
     file, overrides = split_words(words)
     command = click.get_current_context().meta.get(_COMMAND)
     if file is None and not command and not overrides:
         raise MusterError("no job was given", fix="name a job file, or put a command after `--`")
     job = load_job(file, overrides) if file else Job().override(*overrides)
-    return job.override(command=command, **dict.fromkeys(FRAMEWORKS)) if command else job
+    return with_words(job, command) if command else job
 
 
 def codes(ignore: Sequence[str]) -> list[str]:

@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from muster.commands.shell.model import Environment, Value
+from muster.commands.shell.spelling import as_meant
 from muster.lint import allocation, launchers, rendezvous, steps
 from muster.lint.allocation import Layout
 from muster.lint.codes import EMPTY
@@ -16,8 +18,6 @@ from muster.lint.frameworks import check_frameworks
 from muster.lint.job import check_job, is_alone
 from muster.lint.launch import Launch, listed, name_of, program_flags, text_of
 from muster.lint.options import SBATCH, check_options, parse
-from muster.lint.shell.model import Environment, Value
-from muster.lint.shell.spelling import as_meant
 from muster.lint.walk import Walk
 from muster.rules.layout import IDLE_GPUS
 from muster.spec.finding import Finding

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from muster.commands.shell.model import Environment, Value, Variable
 from muster.lint.allocation import TASK_VARIABLES
 from muster.lint.codes import CONTAINER, ENVIRONMENT
 from muster.lint.launch import Container, Flags, Launch, Words, listed, read_flags, text_of
-from muster.lint.shell.model import Environment, Value, Variable
 from muster.spec.errors import Origin
 from muster.spec.finding import Finding
 

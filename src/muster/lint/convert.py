@@ -9,13 +9,13 @@ from dataclasses import dataclass, replace
 
 from tree_sitter import Node
 
+from muster.commands.shell.model import Environment, Invocation, OutOfFuel, Part, Value
 from muster.lint import allocation, convert_body
 from muster.lint.allocation import Layout, Options
 from muster.lint.convert_body import Tell, brief, for_every_task, line_of, written
 from muster.lint.convert_request import request_keys
 from muster.lint.directives import read_directives
 from muster.lint.launch import Launch, name_of
-from muster.lint.shell.model import Environment, Invocation, OutOfFuel, Part, Value
 from muster.lint.walk import Step, Walk
 from muster.spec.errors import MusterError, Origin
 from muster.spec.finding import Code, Finding

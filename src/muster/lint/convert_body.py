@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from tree_sitter import Node
 
-from muster.lint.shell import parsing
+from muster.commands.shell import parsing
 
 Tell = Callable[[int, str], None]  # a line, and what became of it
 

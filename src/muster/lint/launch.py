@@ -6,9 +6,9 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
+from muster.commands.shell.model import Environment, Invocation, Value
 from muster.lint.allocation import Layout
 from muster.lint.options import UNKNOWN
-from muster.lint.shell.model import Environment, Invocation, Value
 from muster.spec.errors import Origin
 from muster.spec.units import counted
 

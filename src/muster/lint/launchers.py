@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from muster.commands.shell.model import Environment, Value
 from muster.lint.allocation import Layout
 from muster.lint.codes import ONE_NODE, ORDER, PROCESSES
 from muster.lint.launch import Flags, Launch, Words, listed, name_of, program_flags, read_flags, text_of
-from muster.lint.shell.model import Environment, Value
 from muster.rules.layout import IDLE_GPUS, SHARED_GPUS
 from muster.spec.finding import Finding
 from muster.spec.units import counted

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from muster.commands.shell import model
+from muster.commands.shell.model import Source, Value
 from muster.lint.allocation import TASK_VARIABLES
 from muster.lint.codes import GPUS, PROCESSES, RANK, RENDEZVOUS
 from muster.lint.launch import Launch, program_flags, text_of
@@ -17,8 +19,6 @@ from muster.lint.launchers import (
     is_lightning,
     spelt,
 )
-from muster.lint.shell import model
-from muster.lint.shell.model import Source, Value
 from muster.spec.finding import Finding
 from muster.spec.units import counted
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from muster.commands.shell.model import Value
 from muster.lint.allocation import SET_BY, STEP_ONLY, value
 from muster.lint.codes import EMPTY, ENVIRONMENT
 from muster.lint.evidence import Evidence
 from muster.lint.launch import name_of, text_of
 from muster.lint.launchers import WORKERS
-from muster.lint.shell.model import Value
 from muster.spec.errors import Origin, nearest
 from muster.spec.finding import Finding
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, replace
 
+from muster.commands.shell.interpreter import Shell
+from muster.commands.shell.model import Environment, Invocation, Value, Variable
 from muster.lint import allocation
 from muster.lint.allocation import Layout
 from muster.lint.codes import REFUSED
@@ -12,8 +14,6 @@ from muster.lint.containers import inside, read_container
 from muster.lint.launch import Container, Flags, Launch, Words, listed, name_of, read_flags, text_of
 from muster.lint.launchers import read_launcher
 from muster.lint.options import SRUN, UNKNOWN, check_options, parse
-from muster.lint.shell import Shell
-from muster.lint.shell.model import Environment, Invocation, Value, Variable
 from muster.spec.errors import Origin
 from muster.spec.finding import Finding
 

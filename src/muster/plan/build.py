@@ -11,6 +11,7 @@ from muster.plan.container import plan_container
 from muster.plan.plan import Plan, Step, Variable, Watch
 from muster.plan.sizing import candidate_nodes
 from muster.plan.tuning import visible_devices
+from muster.plan.warning import to_batch_shell
 from muster.rundir.directory import Manifest
 from muster.spec import template
 from muster.spec.settings import SETTINGS, Command, Env, Settings
@@ -29,6 +30,8 @@ def build_plan(settings: Settings, site: Site, shape: Shape, work: Work, tuning:
     on_slurm = site.scheduler == "slurm"
     kinds = candidate_nodes(settings, site)
     threads_per_core = max((kind.threads_per_core or 1 for kind in kinds), default=1)
+    asked = slurm_request.directives(settings, shape, site, tuning) if on_slurm else ()
+    directives, warning = to_batch_shell(asked, settings)
     return Plan(
         manifest=Manifest(
             name=settings.name or "job",
@@ -43,7 +46,7 @@ def build_plan(settings: Settings, site: Site, shape: Shape, work: Work, tuning:
             job=SETTINGS.encode(settings),
         ),
         shape=shape,
-        directives=slurm_request.directives(settings, shape, site, tuning) if on_slurm else (),
+        directives=directives,
         steps=tuple(
             Step(
                 role,
@@ -72,10 +75,12 @@ def build_plan(settings: Settings, site: Site, shape: Shape, work: Work, tuning:
         restart=settings.restart,
         snapshot=settings.snapshot,
         unfinished=work.unfinished,
+        success=settings.success or "",
+        slurm_warning=warning,
         own_python=(sys.executable, os.path.abspath(os.path.join(__file__, "..", "..", ".."))),
         files=work.files,
         port_offset=work.port_offset,
-        command=_failing_with_its_program(work.command),
+        command=work.command,
         python=_python_named_by(work.command),
         watch=_watch(settings),
     )
@@ -122,13 +127,6 @@ def _environment(*layers: Env) -> tuple[Variable, ...]:
             per_rank.add(name)
         variables.append(Variable(name, text, for_each_rank=name in per_rank))
     return tuple(variables)
-
-
-def _failing_with_its_program(command: Command) -> Command:
-    """`python train.py | tee log` would end with tee's status, and so pass for completed."""
-    if isinstance(command, str) and re.search(r"(?<!\|)\|&?\s*tee\b", command):
-        return "set -o pipefail\n" + command
-    return command
 
 
 def _python_named_by(command: Command) -> str:

@@ -50,6 +50,14 @@ class Watch:
 
 
 @dataclass(frozen=True)
+class SlurmWarning:
+    """The job's own `--signal`, as two names of signals."""
+
+    to_batch_shell: str
+    to_program: str
+
+
+@dataclass(frozen=True)
 class Plan:
     manifest: Manifest
     shape: Shape
@@ -74,10 +82,17 @@ class Plan:
     prepare_node: str
     command: Command
     restart: RestartSettings | None
+    slurm_warning: SlurmWarning | None
     unfinished: str
+    success: str
     snapshot: bool
     own_python: tuple[str, str]  # muster's interpreter and its import path, which the nodes may lack
     files: dict[str, str]
     port_offset: int
     watch: Watch | None
     python: str  # the interpreter that the command names by path, whose torchrun is then the right one
+
+    @property
+    def warns(self) -> bool:
+        """Whether the program gets a signal before its time limit."""
+        return bool(self.slurm_warning or (self.restart and self.restart.signal))

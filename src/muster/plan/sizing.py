@@ -145,6 +145,11 @@ def _nodes_and_gpus(settings: Settings, kinds: tuple[NodeKind, ...], *, local: b
         return settings.nodes, settings.gpus_per_node
     if settings.ranks_per_node and (settings.gpus_per_node is None or not whole_node):
         return settings.nodes, settings.ranks_per_node
+    # Such a program runs once, as on a laptop. Under `node` it does so anyway, and starts the ranks itself.
+    if settings.command and not (
+        settings.has_a_size or settings.gpus_per_node or settings.launcher == "node"
+    ):
+        return 1, min(1, whole_node)
     if local and whole_node:
         return settings.nodes, max(1, whole_node // settings.nodes)
     return settings.nodes, whole_node

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from muster.plan.plan import Plan, Watch
 from muster.rundir.store import slug
+from muster.script.bash import bash_of, strict_parts
 from muster.script.container import container_parts
 from muster.script.pieces import assign, fragment, function, values
 from muster.script.quoting import directive, quote, quote_template
@@ -23,21 +24,24 @@ _INTRODUCTION = """\
 def render_script(plan: Plan, steps: str | None = None) -> str:
     """`steps` is shell text in the place of the plan's own steps, for `image shell`."""
     scheduler = plan.manifest.scheduler
-    roles = [step.role for step in plan.steps]
+    bash = bash_of(plan)
     how_to_start = "Submit it with sbatch." if scheduler == "slurm" else "Run it with bash."
     parts = [
         "\n".join(["#!/usr/bin/env bash", *map(directive, plan.directives)]),
-        _INTRODUCTION.format(how_to_start=how_to_start) + _values(plan),
+        _INTRODUCTION.format(how_to_start=how_to_start) + _values(plan, bash),
         _environment(plan),
-        *(fragment(role) for role in ("torchrun", "mpirun") if role in roles),
+        fragment("processes"),
+        fragment("signals"),
+        *strict_parts(bash),
         fragment("task"),
-        *(container_parts(plan, plan.container) if plan.container else []),
+        *_launcher_and_container(plan),
         'if [ "${1-}" = --task ]; then muster_task "$2"; fi',
         fragment("batch"),
         *([fragment("modules")] if plan.modules else []),
         fragment(scheduler),
         *([_srun_options(plan), fragment("held")] if scheduler == "slurm" else []),
         *(_watch_parts(plan.watch) if plan.watch and not steps else []),
+        *([fragment("warning")] if plan.warns else []),
         *(restart_parts(plan, plan.restart) if plan.restart else []),
         function("muster_describe_run", [f"printf '%s\\n' {quote(plan.manifest.to_json())}"]),
         steps or _main(plan),
@@ -45,7 +49,15 @@ def render_script(plan: Plan, steps: str | None = None) -> str:
     return "\n\n".join(part.strip("\n") for part in parts) + "\n"
 
 
-def _values(plan: Plan) -> str:
+def _launcher_and_container(plan: Plan) -> list[str]:
+    """What runs inside a container comes first: its shell may be no bash, and reads only as far as it runs."""
+    role = plan.steps[-1].role
+    launcher = [fragment(role)] if role in ("torchrun", "mpirun") else []
+    container = container_parts(plan, plan.container) if plan.container else []
+    return container + launcher if role == "mpirun" and not plan.mpirun_in_container else launcher + container
+
+
+def _values(plan: Plan, bash: dict[str, str]) -> str:
     manifest = plan.manifest
     named: dict[str, object] = {
         "slug": slug(manifest.name),
@@ -67,6 +79,9 @@ def _values(plan: Plan) -> str:
         "own_python": plan.own_python[0],
         "own_path": plan.own_python[1],
         "watched": "yes" if plan.watch else "",
+        "warns": "yes" if plan.warns else "",
+        "slurm_warns_with": plan.slurm_warning.to_batch_shell if plan.slurm_warning else "",
+        "passed_on_as": plan.slurm_warning.to_program if plan.slurm_warning else "",
     }
     if manifest.scheduler == "local":
         named |= {"machine_gpus": plan.machine_gpus}
@@ -75,10 +90,8 @@ def _values(plan: Plan) -> str:
         named["mpirun_inside"] = "yes" if plan.mpirun_in_container else ""
     if manifest.launcher == "torchrun":
         named["python"] = plan.python
-    named |= {"setup": plan.setup, "prepare": plan.prepare, "prepare_node": plan.prepare_node}
-    named["command"] = plan.command if isinstance(plan.command, str) else "muster_exec"
     lines = ["muster_cr=$(printf '\\r')"]
-    lines += values(named)
+    lines += values(named | bash)
     if not isinstance(plan.command, str):
         lines.append(_exec(plan.command))
     return "\n".join(lines)
@@ -151,6 +164,6 @@ def _main(plan: Plan) -> str:
         if plan.restart and plan.restart.signal and step is plan.steps[-1]:
             lines.append("muster_start_timer")
         lines.append(f"muster_run_step {step.role} {' '.join(step.must_finish)}")
-    if plan.unfinished or (plan.restart and plan.restart.signal):
-        lines.append(f"muster_confirm_finished {quote(plan.unfinished)}")
+    if plan.unfinished or plan.success or plan.warns:
+        lines.append(f"muster_confirm_finished {quote(plan.unfinished)} {quote(plan.success)}")
     return "\n".join([*lines, "muster_stage=finished"])

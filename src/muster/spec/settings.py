@@ -148,7 +148,7 @@ class Settings:
     nodes: int = key(Integer(), "How many nodes. Default: 1.", 1)
     gpus_per_node: int | Literal["all"] | None = key(
         Integer(0, 1024, word="all"),
-        "A number, `0` or `all`. Default: `ranks_per_node` if given, else `all`.",
+        "A number, `0` or `all`. Default: `ranks_per_node` if given, else `all`; 1 for a `command` with no size.",
     )
     ranks_per_node: int | None = key(Integer(1, 4096), "Ranks on each node. Default: one a GPU, or 1.")
     gpus: int | None = key(
@@ -165,6 +165,9 @@ class Settings:
     launcher: str | None = key(Choice(*LAUNCHERS), "`ranks` (default), `torchrun`, `mpi` or `node`.")
     command: Command | None = key(
         CommandKind(), "One rank's whole command. A string is bash; a list is literal arguments."
+    )
+    success: str | None = key(
+        Pattern(), "A pattern for the line that proves success, where the program exits 0 whatever happens."
     )
     megatron: MegatronSection | None = key(MEGATRON, "Instead of `command`: train with Megatron-LM.")
     llmfoundry: FoundrySection | None = key(FOUNDRY, "Instead of `command`: train with LLM Foundry.")
@@ -223,6 +226,10 @@ class Settings:
             self.restart is not None and "hang" in self.restart.when and not self.is_set("watch.on_hang")
         )
         return self.watch.enabled and (implied or self.watch.on_hang == "stop")
+
+    @property
+    def has_a_size(self) -> bool:
+        return any(map(self.is_set, ("nodes", "gpus", "gpus_per_node", "ranks_per_node")))
 
     def origin(self, *dotted: str) -> Origin:
         """Where the first of these keys that is set was written; failing that, the job file."""

@@ -28,6 +28,10 @@ class Expanding(str):
     """An argument under the `$` rule, which expands in the task. All other arguments are literal."""
 
 
+class Verbatim(str):
+    """Bash of muster's own, which looks after its failures itself and runs without `set -e`."""
+
+
 @dataclass(frozen=True)
 class Work:
     command: Command

@@ -9,11 +9,12 @@ from muster.script.quoting import quote
 from muster.spec.payload import payload_text
 from muster.spec.shape import Shape
 from muster.spec.slurm_options import SlurmOption
+from muster.spec.work import Verbatim
 
 
 def payload_command(name: str, *arguments: str) -> str:
     """A shell script from payload/ as a command's text, so that the nodes need nothing of muster."""
-    return f"set -- {' '.join(map(quote, arguments))}\n{payload_text(name)}"
+    return Verbatim(f"set -- {' '.join(map(quote, arguments))}\n{payload_text(name)}")
 
 
 def renamed(plan: Plan, purpose: str, metrics: dict[str, str]) -> Plan:
@@ -35,6 +36,7 @@ def without_preparation(plan: Plan) -> Plan:
         prepare_node="",
         restart=None,
         unfinished="",
+        success="",
         directives=directives,
     )
 

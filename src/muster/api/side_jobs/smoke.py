@@ -16,6 +16,7 @@ from muster.rules.command_words import is_python, launcher_in, programs, script_
 from muster.script.quoting import quote
 from muster.spec.job import Job, overridden_keys
 from muster.spec.payload import payload_text
+from muster.spec.work import Verbatim
 
 _MODULES = ("smoke_steps", "smoke_judge", "smoke")
 # Makes modules of the sources, so that they can import each other.
@@ -75,7 +76,7 @@ def _command(plan: Plan, stage: str, steps: tuple[str, ...]) -> str:
     }
     sources = [word for name in _MODULES for word in (name, payload_text(f"{name}.py"))]
     pythons = _pythons(plan)
-    return "\n".join(
+    text = "\n".join(
         [
             f"{_prelude(plan)} : || exit",
             f"for muster_candidate in {' '.join(pythons)}; do",
@@ -86,6 +87,7 @@ def _command(plan: Plan, stage: str, steps: tuple[str, ...]) -> str:
             "exit 1",
         ]
     )
+    return Verbatim(text)
 
 
 def _prelude(plan: Plan) -> str:

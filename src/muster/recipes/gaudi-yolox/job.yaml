@@ -31,6 +31,8 @@ prepare: |
 command: >-
   python3 tools/train.py -n yolox-s --hpu --devices "$WORLD_SIZE" --batch-size 64
   steps 100 max_epoch 1 eval_interval 1000000 data_num_workers 2 output_dir "$MUSTER_RUN_DIR/yolox"
+# train.py catches every exception and exits 0, so only this line shows that it has trained. Name the last epoch.
+success: 'average throughput for epoch_1:'
 metrics:
   loss: 'total_loss: ([^,\s]+)'
   images_per_s: 'average throughput for epoch_\d+: (\S+) img/sec'

@@ -1,18 +1,17 @@
 # shellcheck shell=bash disable=SC2154,SC2034
 # ---- The batch shell: once for each attempt. It starts at muster_begin and always leaves through muster_end. ----
 # The scheduler's part, which follows, supplies muster_identify_job, muster_set_traps, muster_prepare_steps,
-# muster_ask_first_node, muster_step, muster_on_each_node and muster_clean_up.
+# muster_ask_first_node, muster_step, muster_grace, muster_on_each_node and muster_clean_up.
 
 # `muster cancel` leaves a record, which reaches this shell from any login node.
 muster_is_cancelled() { grep -qs '^cancel ' "$MUSTER_RUN_DIR/client.records"; }
 
+muster_is_own_job() { [[ $muster_scheduler == slurm && -z $muster_held ]]; }
+
 muster_task_records() { cat "$muster_attempt_dir"/host-*.records 2>/dev/null; }
 
-# muster_processes_with NAME=VALUE...: this machine's processes that were started with any of these.
-muster_processes_with() { grep -lszxF "${@/#/--regexp=}" /proc/[0-9]*/environ | cut -d/ -f3; }
-
-# muster_process_has PID PATTERN: whether one of its variables matches.
-muster_process_has() { grep -qszE "^$2" "/proc/$1/environ"; }
+# muster_processes_with NAME=VALUE: this machine's processes that were started with exactly that.
+muster_processes_with() { grep -lszxF -- "$1" /proc/[0-9]*/environ | cut -d/ -f3; }
 
 # muster_own_code SECONDS MODULE ARGUMENTS...: muster itself, where the node can start it. 0 sets no limit.
 muster_own_code() (
@@ -87,6 +86,7 @@ muster_run_step() {
   local kind
   muster_stage=$1
   [[ -z $muster_signal ]] || exit 143
+  if [[ $1 == torchrun || $1 == mpirun ]]; then MUSTER_GRACE=$(muster_grace) && export MUSTER_GRACE; fi
   muster_step "$1" || exit "$?"
   [[ -z $muster_signal ]] || exit 143
   for kind in "${@:2}"; do muster_verify "$kind"; done
@@ -114,18 +114,31 @@ muster_verify() {
   muster_die "only $clean of $muster_tasks tasks ran to their end"
 }
 
-# muster_confirm_finished PATTERN: a program that saves and stops exits 0 too. A framework says so in its log;
-# of any other program that was warned, only another attempt can tell.
+# muster_ranks_printed PATTERN: the end of the first rank's log nearly always has it, and the rest can be large.
+muster_ranks_printed() {
+  tail -q -c 1000000 -- "$muster_attempt_dir"/{node-0,rank-0}.log 2>/dev/null | grep -qaP -- "$1" ||
+    find "$muster_attempt_dir" \( -name 'rank-*.log' -o -name 'node-*.log' \) -exec grep -laP -- "$1" {} + | grep -q .
+}
+
+# muster_confirm_finished UNFINISHED SUCCESS: a program also exits 0 when it saves and stops, or swallows an
+# exception. The arguments are patterns for the lines that tell. Of a program that was warned and prints neither,
+# only another attempt can tell.
 muster_confirm_finished() {
-  local said
+  local said=''
+  if [[ -n $2 ]] && muster_ranks_printed "$2"; then return 0; fi
   if [[ -n $1 ]]; then
     said=$(tail -q -n 200 -- "$muster_attempt_dir"/{node-0,rank-0}.log 2>/dev/null | grep -aoP -- "$1" | tail -n 1)
-  elif grep -qs '^warned ' "$muster_attempt_dir"/host-*.records; then
+  fi
+  if [[ -z $said && (-z $1 || -n $2) ]] && grep -qs '^warned ' "$muster_attempt_dir"/host-*.records; then
     said='it was warned of its time limit'
   fi
-  [[ -n $said ]] || return 0
-  muster_record batch unfinished "reason=$said"
-  muster_die "it stopped before its end: $said"
+  if [[ -n $said ]]; then
+    muster_record batch unfinished "reason=$said"
+    muster_die "it stopped before its end: $said"
+  elif [[ -n $2 ]]; then
+    muster_record batch unproven
+    muster_die "every task exited 0, but none printed the line that \`success\` asks for"
+  fi
 }
 
 muster_tasks_were_killed() {
@@ -172,7 +185,7 @@ muster_end() {
 # muster_begin ARGUMENTS...: everything before the first step.
 muster_begin() {
   # A task whose shell lost its way must not become a second batch shell.
-  case ${1-} in --task | --held-task | --worker | --inside | --enter) exit 1 ;; esac
+  case ${1-} in --task | --worker | --rank | --launch | --inside | --keep | --enter) exit 1 ;; esac
   muster_stage=start muster_signal='' muster_reason='' muster_next='' muster_requeued=''
   muster_arguments=("$@") muster_helpers=()
   muster_find_host
@@ -186,7 +199,7 @@ muster_begin() {
   export NNODES=$muster_nodes LOCAL_WORLD_SIZE=$muster_ranks_per_node GPUS_PER_NODE=$muster_gpus_per_node
   export WORLD_SIZE=$((muster_nodes * muster_ranks_per_node))
   export MUSTER_TAG=$muster_job_id-$$-$MUSTER_ATTEMPT
-  unset MUSTER_SCRATCH MUSTER_TMP MUSTER_RETRY MUSTER_PROGRAM
+  unset MUSTER_SCRATCH MUSTER_TMP MUSTER_RETRY MUSTER_PROGRAM MUSTER_FAMILY
   muster_prepare_steps
 }
 

@@ -105,34 +105,13 @@ muster_stop_is_due() {
   [[ -n $muster_signal ]]
 }
 
-# muster_signal_steps SIGNAL: fails when this run has no step.
-muster_signal_steps() {
-  local steps
-  # Only mpirun's ranks are told: a signal to its step would cut the way to its daemons, and strand them.
-  if [[ $muster_stage == mpirun && -e $muster_attempt_dir/rank-0.log ]]; then
-    if muster_on_each_node --signal-mpi-ranks "$1" && [[ $1 == TERM ]]; then return 0; fi
-    sleep 2
-  fi
-  mapfile -t steps < <(muster_list_steps | awk -v name="$muster_step_name" '$3 == name {print $1}')
-  ((${#steps[@]})) || return 1
-  scancel --signal="$1" "${steps[@]}" 2>/dev/null || : # it can report an error for a signal that it delivered
-}
-
-# muster_watch_step PID: TERM when the run must stop, and KILL after the grace that the cluster gives a job.
+# muster_watch_step PID: until the step has ended, or the run must stop.
 muster_watch_step() {
-  local grace tick=0
+  local tick=0
   until muster_stop_is_due; do
     kill -0 "$1" 2>/dev/null || return 0
     if ((++tick < 50)); then sleep 0.1; else sleep 0.5; fi
   done
-  : >"$muster_attempt_dir/.stopping"
-  muster_signal_steps TERM || kill "$1" 2>/dev/null # an srun that still waits for its step
-  grace=$(muster_slurm_setting KillWait)
-  for ((tick = 0; tick < ${grace:-30} * 5; tick++)); do
-    kill -0 "$1" 2>/dev/null || return 0
-    sleep 0.2
-  done
-  muster_signal_steps KILL || kill "$1" 2>/dev/null
 }
 
 # mpirun belongs on the first node, with the GPUs and CPUs of its ranks there.
@@ -146,27 +125,10 @@ muster_start_held_mpirun() {
 }
 
 muster_leave_allocation() {
-  if [[ $muster_stage != finished ]] && muster_allocation_has_ended; then
+  if muster_allocation_has_ended; then
     muster_record batch allocation-ended "state=$(muster_allocation_state | grep -x '[A-Z_]*')"
   fi
 }
-
-# srun kills a step at its first bad exit, so a task that stops at once would cut the others' saving short.
-if [[ ${1-} == --held-task ]]; then
-  trap : TERM USR1 USR2
-  "$BASH" "$0" --task "$2"
-  muster_code=$?
-  if [[ -e $muster_attempt_dir/.stopping ]]; then muster_code=0; fi # its record has the true one
-  exit "$muster_code"
-fi
-
-if [[ ${1-} == --signal-mpi-ranks ]]; then
-  for muster_pid in $(muster_processes_with "MUSTER_RUN_DIR=$MUSTER_RUN_DIR"); do
-    muster_process_has "$muster_pid" '(OMPI_COMM_WORLD|PMI)_RANK=' || continue
-    grep -qszx -e --signal-mpi-ranks "/proc/$muster_pid/cmdline" || kill "-$2" "$muster_pid" # not this step's own
-  done
-  exit 0
-fi
 
 # mpirun reads its nodes from the environment, where it must find this run's and not those of one step.
 if [[ ${1-} == --held-mpirun ]]; then

@@ -33,6 +33,8 @@ muster_prepare_steps() {
   fi
 }
 
+muster_grace() { echo 5; }
+
 muster_on_each_node() { "$BASH" "$muster_script" "$@"; }
 
 muster_ask_first_node() {
@@ -81,14 +83,23 @@ muster_find_processes() {
   muster_processes=("${!found[@]}")
 }
 
-# As Slurm does it: TERM to every process, then KILL for those that are still there after five seconds.
+# As Slurm does it: SIGTERM to the tasks, and SIGKILL to every process that is still there after the grace.
+# What the tasks have left behind gets its SIGTERM when they have ended.
 muster_clean_up() {
   [[ -z ${muster_cleaning-} ]] || return 0
-  local muster_cleaning=yes deadline=$((SECONDS + 6))
-  muster_find_processes
-  ((${#muster_processes[@]} == 0)) || kill -TERM "${muster_processes[@]}"
-  while muster_find_processes && ((${#muster_processes[@]} && SECONDS < deadline + 5)); do
-    ((SECONDS < deadline)) || kill -KILL "${muster_processes[@]}"
+  local muster_cleaning=yes deadline='' tasks rest_told=''
+  while muster_find_processes && ((${#muster_processes[@]})); do
+    [[ -n $deadline ]] || deadline=$((SECONDS + $(muster_grace) + 1))
+    ((SECONDS < deadline + 5)) || break
+    tasks=$(muster_topmost "$(muster_select "${muster_processes[*]}" muster_runs_entry --task --rank)")
+    if ((SECONDS >= deadline)); then
+      kill -KILL "${muster_processes[@]}"
+    elif [[ -n $tasks ]]; then
+      muster_send TERM "$tasks" # a task passes on only the first
+    elif [[ -z $rest_told ]]; then
+      rest_told=yes
+      kill -TERM "${muster_processes[@]}"
+    fi
     sleep 0.1
   done
 } 2>/dev/null

@@ -2,11 +2,6 @@
 # ---- Restarts. Each attempt that does not finish gets one `outcome` record: what ended it, and what comes next. ----
 # Time limits, preemption, lost nodes and hangs are told apart here, so that they need no muster on the nodes.
 
-muster_is_own_job() { [[ $muster_scheduler == slurm && -z $muster_held ]]; }
-
-# muster_job_field KEY: what `scontrol show job` says.
-muster_job_field() { scontrol --oneliner show job "$muster_job_id" | sed -n "s/.* $1=\([^ ]*\).*/\1/p"; }
-
 # muster_field FILE EVENT KEY: its value in each such record, one a line.
 muster_field() {
   awk -v event="$2" -v key="$3=" '$1 == event {
@@ -242,94 +237,3 @@ muster_admit_attempt() {
     exit 1
   fi
 }
-
-# ---- The warning before the time limit. ----
-# Slurm's --signal comes up to a minute early, and only to the batch shell or to every process, squashfuse too.
-
-# Prints nothing when Slurm does not answer.
-muster_seconds_left() {
-  if [[ -n ${muster_deadline-} ]]; then
-    echo $((muster_deadline - SECONDS))
-  elif muster_is_own_job; then
-    # The answer is [[DAYS-]HOURS:]MINUTES:SECONDS, of a limit that Slurm has rounded up to whole minutes.
-    squeue --noheader --jobs="$muster_job_id" --format=%L | awk -F'[-:]' -v limit="${muster_time:-0}" '
-      /^UNLIMITED/ {print 86400 * 365}
-      /^[0-9]/ {
-        left = $NF + 60 * $(NF - 1)
-        if (NF > 2) left += 3600 * $(NF - 2)
-        if (NF > 3) left += 86400 * $1
-        print left - (60 - limit % 60) % 60
-      }'
-  elif [[ -n $muster_time ]]; then
-    echo $((muster_time - SECONDS))
-  fi
-}
-
-muster_start_timer() { muster_start_helper muster_warn_when_due >/dev/null; }
-
-# It asks every ten minutes, since a limit can be changed. While Slurm does not answer, its last answer holds.
-muster_warn_when_due() {
-  local left due='' pause
-  while :; do
-    left=$(muster_seconds_left)
-    if [[ -n $left ]]; then due=$((SECONDS + left - muster_warn_before)); fi
-    if [[ -n $due ]]; then pause=$((due - SECONDS)); else pause=60; fi
-    ((pause > 0)) || break
-    sleep $((pause < 600 ? pause : 600))
-    kill -0 $$ || exit
-  done
-  muster_on_each_node --warn
-}
-
-# muster_status_field PID KEY
-muster_status_field() { awk -v key="$2:" '$1 == key {print $2}' "/proc/$1/status"; }
-
-# muster_may_be_warned PID: the user's program, or the shell of a `command` that sets a trap.
-muster_may_be_warned() {
-  # Several Slurm nodes can share one machine, and then see each other's processes.
-  if [[ $muster_scheduler == slurm ]] && muster_process_has "$1" SLURMD_NODENAME=; then
-    muster_process_has "$1" "SLURMD_NODENAME=$muster_host\$" || return 1
-  fi
-  muster_process_has "$1" "MUSTER_PROGRAM=$MUSTER_TAG\$" ||
-    [[ $(tr '\0' ' ' <"/proc/$1/cmdline") =~ \ --inside\ (rank|node|worker|mpi-rank)\ $ ]]
-}
-
-# The program's topmost processes that have a handler. One without would die unsaved, and so would an agent.
-muster_find_handlers() {
-  local pid parent caught bit=$(($(kill -l "$muster_warn_with") - 1)) marks=("MUSTER_PROGRAM=$MUSTER_TAG")
-  local -A handles=() parents=()
-  if [[ $muster_command == *trap* ]]; then marks+=("MUSTER_TAG=$MUSTER_TAG"); fi
-  for pid in $(muster_processes_with "${marks[@]}"); do
-    parents[$pid]=$(muster_status_field "$pid" PPid)
-    muster_may_be_warned "$pid" || continue
-    caught=$(muster_status_field "$pid" SigCgt) # in hex, one bit for each signal
-    if ((16#0${caught:8} >> bit & 1)); then handles[$pid]=1; fi
-  done
-  for pid in "${!handles[@]}"; do
-    for ((parent = ${parents[$pid]:-0}; parent > 1; parent = ${parents[$parent]:-0})); do
-      if [[ -n ${handles[$parent]-} ]]; then continue 2; fi
-    done
-    echo "$pid"
-  done
-}
-
-muster_warn_ranks() {
-  local pids try
-  muster_find_host
-  for ((try = 0; try < 20; try++)); do # it may still be starting
-    mapfile -t pids < <(muster_find_handlers)
-    if ((${#pids[@]})); then break; fi
-    sleep 1
-  done
-  if ((${#pids[@]} == 0)); then
-    echo "muster: no process on $muster_host handles SIG$muster_warn_with, so none was warned" >>"$MUSTER_RUN_DIR/job.log"
-    return
-  fi
-  muster_record "host-$muster_host" warned "processes=${#pids[@]}"
-  kill "-$muster_warn_with" "${pids[@]}"
-}
-
-if [[ ${1-} == --warn ]]; then
-  muster_warn_ranks 2>/dev/null
-  exit 0
-fi

@@ -8,6 +8,16 @@ muster_aside=(--ntasks-per-node=1 --overlap --gres=none --mem=0 --mpi=none --exp
 
 muster_slurm_setting() { scontrol show config | awk -v name="$1" '$1 == name {print $3}'; }
 
+# The seconds that the cluster leaves between SIGTERM and SIGKILL.
+muster_grace() {
+  local seconds
+  read -r seconds < <(muster_slurm_setting KillWait)
+  echo "${seconds:-30}"
+}
+
+# muster_job_field KEY: what `scontrol show job` says.
+muster_job_field() { scontrol --oneliner show job "$muster_job_id" | sed -n "s/.* $1=\([^ ]*\).*/\1/p"; }
+
 muster_hosts() { scontrol show hostnames "$1"; }
 
 # Lines of id, nodes and name, without the batch step and its like.
@@ -21,10 +31,10 @@ muster_identify_job() {
   muster_job_id=$SLURM_JOB_ID muster_identity=
 }
 
-# Slurm signals the tasks itself. The batch shell only has to outlive them.
 muster_set_traps() {
   trap 'muster_on_signal TERM' TERM
   trap : USR1 USR2
+  if [[ -n $muster_slurm_warns_with ]]; then trap muster_on_slurms_warning "$muster_slurm_warns_with"; fi
 }
 
 # srun reads these as options. They come from the user's shell, or from a job that submitted this one.
@@ -88,29 +98,73 @@ muster_ask_first_node() {
     "$BASH" "$muster_script" --master "$muster_port_seed"
 }
 
+# With a GraceTime, Slurm tells only a job's steps that it is preempted, and mpirun runs in none. This one listens.
+# It lasts while its input is open.
+muster_listen_for_preemption() {
+  [[ $(muster_slurm_setting PreemptMode) != OFF ]] || return 0
+  # shellcheck disable=SC2016
+  exec {muster_listener_input}> >(exec srun --nodes=1 --ntasks=1 "${muster_aside[@]}" --job-name=muster-listener \
+    "$BASH" -c 'trap "echo stop >>\"\$0\"; exit" TERM; trap "" USR1 USR2; cat <&0 & wait' \
+    "$muster_attempt_dir/.mpirun" &>/dev/null)
+}
+
 # In the background, because bash runs no trap while it waits for a command in the foreground.
 muster_step() {
-  local pid muster_task_shell=$BASH entry=--task
-  if [[ -n $muster_held && $muster_container != pyxis ]]; then entry=--held-task; fi
+  local pid muster_task_shell=$BASH
   if [[ $1 == mpirun && -n $muster_held ]]; then
     muster_start_held_mpirun
   elif [[ $1 == mpirun ]]; then
-    MUSTER_TASK=0 "$BASH" "$muster_script" --task mpirun &
+    muster_listen_for_preemption
+    { trap - INT QUIT && MUSTER_TASK=0 exec "$BASH" "$muster_script" --task mpirun; } &
   else
     muster_srun_options "$1"
     if [[ $muster_container == pyxis ]]; then muster_add_container_options; fi
     if [[ $1 == prepare ]]; then muster_place 1; else muster_place "$NNODES"; fi
     srun "${muster_placement[@]}" "${muster_options[@]}" --kill-on-bad-exit=1 --wait=0 --export=ALL --input=none \
-      "$muster_task_shell" "$muster_script" "$entry" "$1" &
+      "$muster_task_shell" "$muster_script" --task "$1" &
   fi
   pid=$!
   if [[ -n $muster_held ]]; then muster_watch_step "$pid"; fi
-  while kill -0 "$pid" 2>/dev/null; do wait "$pid"; done # each trap ends a `wait`
+  while [[ -z $muster_signal ]] && kill -0 "$pid" 2>/dev/null; do wait "$pid"; done # each trap ends a `wait`
+  if [[ -n $muster_signal ]]; then muster_stop_step "$pid"; fi
+  while kill -0 "$pid" 2>/dev/null; do wait "$pid"; done
   wait "$pid"
+}
+
+# muster_signal_steps SIGNAL: fails when this run has no step.
+muster_signal_steps() {
+  local steps
+  mapfile -t steps < <(muster_list_steps | awk -v name="${muster_step_name-}" 'name == "" || $3 == name {print $1}')
+  ((${#steps[@]})) || return 1
+  scancel --signal="$1" "${steps[@]}" 2>/dev/null || : # it can report an error for a signal that it delivered
+}
+
+# Whether Slurm itself is ending the job, as opposed to the watcher or a `scancel --batch`.
+muster_slurm_ends_the_tasks() {
+  [[ -z $muster_held ]] && ! grep -qs '^hang ' "$muster_attempt_dir/batch.records" &&
+    [[ $(muster_job_field JobState) != RUNNING ]]
+}
+
+# muster_stop_step PID: SIGTERM to the tasks, and SIGKILL after the grace that the cluster gives a job.
+muster_stop_step() {
+  local posts=$muster_attempt_dir/.mpirun
+  if [[ $muster_stage == mpirun && -z $muster_held ]]; then muster_send TERM "$1"; fi # it runs in no step
+  if muster_slurm_ends_the_tasks; then return; fi
+  if [[ -e $posts ]]; then # a signal to its step would cut mpirun off from its daemons
+    echo stop >>"$posts"
+  else
+    muster_signal_steps TERM || muster_send TERM "$1" # an srun that still waits for its step
+  fi
+  if muster_await "$1" "$(muster_grace)"; then return; fi
+  if [[ -e $posts ]] && echo released >>"$posts" && muster_await "$1" 5; then return; fi
+  muster_signal_steps KILL || muster_send KILL "$1"
 }
 
 # Slurm ends what is left of the tasks.
 muster_clean_up() {
+  if [[ -n ${muster_listener_input-} ]]; then exec {muster_listener_input}>&-; fi
+  [[ $muster_stage != finished ]] || return 0
+  if [[ $(muster_job_field PreemptTime 2>/dev/null) == [0-9]* ]]; then muster_record batch preempted; fi
   if [[ -n $muster_held ]]; then muster_leave_allocation; fi
 }
 

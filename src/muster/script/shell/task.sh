@@ -1,5 +1,5 @@
-# shellcheck shell=sh disable=SC2154,SC2034,SC2153
-# ---- One task. This part is POSIX sh, because it also runs in images that have no bash. ----
+# shellcheck shell=dash disable=SC2154,SC2034,SC2153
+# ---- One task. ----
 
 muster_attempt_dir=${MUSTER_RUN_DIR-}/attempt-${MUSTER_ATTEMPT-} # the batch shell sets it when it has made one
 
@@ -52,25 +52,40 @@ muster_task() {
   muster_who="kind=$muster_kind index=$muster_index node=$NODE_RANK host=$muster_host"
   exec </dev/null >>"$muster_attempt_dir/$muster_kind-$muster_index.log" 2>&1 || exit 1
 
-  # The scheduler signals every process itself. Forwarding would deliver twice; dying would lose the record.
   muster_signal=
   trap 'muster_signal=TERM' TERM
-  trap : USR1 USR2
+  if [ "$1" = worker ] || [ "$1" = mpi-rank ]; then
+    trap 'muster_woken=yes' USR1 USR2
+  else
+    trap 'muster_pass_on USR1' USR1
+    trap 'muster_pass_on USR2' USR2
+  fi
   muster_record "host-$muster_host" start "$muster_who" "pid=$$" || exit 1
-  if muster_enters_container; then muster_run_inside; else "${BASH:-sh}" "$0" --inside "$muster_role"; fi
-  muster_code=$?
+  if muster_enters_container; then muster_supervise muster_run_inside; else muster_supervise muster_become_inside; fi
   muster_record "host-$muster_host" exit "$muster_who" "code=$muster_code" "signal=$muster_signal" || exit 1
-  # After the warning each rank takes the time that it needs to save, and no bad exit may cut that short.
-  if [ -n "$muster_restarts" ] && grep -qs '^warned ' "$muster_attempt_dir/host-$muster_host.records"; then
-    muster_code=0
-  fi
+  # A bad exit makes srun or a launcher kill the other tasks, which may still be saving. The record has the truth.
+  if [ -n "$muster_signal" ] || muster_was_warned; then muster_code=0; fi
   # A victim can exit before the culprit has printed its exception, and this exit brings SIGTERM to all.
-  if [ "$muster_kind" = rank ] && [ "$muster_code" != 0 ] && [ -z "$muster_signal" ] && [ "$WORLD_SIZE" -gt 1 ]; then
-    sleep 1
-  fi
-  # torchrun gives a worker a session of its own, and forgets what is left in it.
-  [ "$muster_role" != worker ] || kill -TERM -$$ 2>/dev/null
+  if [ "$muster_kind" = rank ] && [ "$muster_code" != 0 ] && [ "$WORLD_SIZE" -gt 1 ]; then sleep 1; fi
+  # A launcher knows nothing of what is left in the session of its rank.
+  if [ "$1" = worker ] || [ "$1" = mpi-rank ]; then muster_send TERM -$$; fi
   exit "$muster_code"
+}
+
+muster_become_inside() { exec "${BASH:-sh}" "$0" --inside "$muster_role"; }
+
+muster_was_warned() {
+  [ -n "$muster_warns" ] && grep -qs '^warned ' "$muster_attempt_dir/host-$muster_host.records"
+}
+
+# muster_stand_in ROLE: what torchrun and mpirun start for a rank. They signal its whole process group, and kill it
+# soon after, so the task itself runs in a session of its own. Sets muster_code.
+muster_stand_in() {
+  muster_signal='' muster_child=''
+  trap 'muster_signal=TERM muster_woken=yes; muster_send TERM "$muster_child"' TERM
+  muster_start_child exec setsid "${BASH:-sh}" "$0" --rank "$1"
+  [ -z "$muster_signal" ] || muster_send TERM "$muster_child"
+  muster_wait_for_child
 }
 
 muster_enters_container() {
@@ -86,7 +101,6 @@ muster_open_scratch() {
   muster_find_scratch
   for MUSTER_SCRATCH in "$muster_scratch/muster-$(id -u)" "/tmp/muster-$(id -u)"; do
     (umask 077 && mkdir -p -- "$MUSTER_SCRATCH") 2>/dev/null
-    # shellcheck disable=SC3067 # dash and busybox have -O too
     if [ -O "$MUSTER_SCRATCH" ] && [ -w "$MUSTER_SCRATCH" ]; then export MUSTER_SCRATCH && return; fi
   done
   muster_die "cannot create a folder of your own in $muster_scratch"
@@ -156,30 +170,46 @@ muster_offer_stacks() {
   export PYTHONPATH="$MUSTER_RUN_DIR/python${PYTHONPATH:+:$PYTHONPATH}"
 }
 
-muster_setup_ended() {
+muster_on_exit() {
   muster_code=$?
-  [ -n "${muster_in_setup-}" ] || return 0
-  echo "muster: error: setup ended the task, with status $muster_code" >&2
-  exit $((muster_code ? muster_code : 1))
+  if [ -n "${muster_in_setup-}" ]; then
+    echo "muster: error: setup ended the task, with status $muster_code" >&2
+    exit $((muster_code ? muster_code : 1))
+  fi
+  [ "$muster_code" != 0 ] || [ -z "$muster_background" ] || muster_settle_background
+}
+
+# muster_name_failed_line STATUS LINE: a line such as a grep can fail without a word.
+muster_name_failed_line() {
+  case $-:$muster_text in *e*:*[![:space:]]*"$muster_newline"*[![:space:]]*) ;; *) return 0 ;; esac
+  [ "$2" -le "$muster_first_line" ] ||
+    echo "muster: line $(($2 - muster_first_line)) of $muster_key ended with status $1; add \`|| true\` if it may fail" >&2
 }
 
 # The first thing in a container: take the variables from the pipe, and change to bash if there is one.
 if [ "${1-}" = --enter ]; then
   eval "$(while IFS= read -r muster_line; do printf '%s\n' "$muster_line"; done)"
   [ -z "${MUSTER_TMP-}" ] || export TMPDIR="$MUSTER_TMP"
-  exec "$(command -v bash || echo sh)" "$0" --inside "$2" </dev/null
+  exec "$(command -v bash || echo sh)" "$0" --keep "$2" </dev/null
 fi
 
-# A rank that a torchrun, or an mpirun inside the container, has started.
-if [ "${1-}" = --worker ]; then muster_task "$2"; fi
+# The container ends with this process.
+if [ "${1-}" = --keep ]; then
+  muster_role=$2 muster_signal=
+  trap 'muster_woken=yes' USR1 USR2 INT
+  muster_supervise muster_become_inside
+  exit "$muster_code"
+fi
 
 # The user's bash runs at the top level, where `declare` and `source` behave as they do in a terminal.
 if [ "${1-}" = --inside ]; then
-  muster_role=$2 muster_self=$0
+  muster_role=$2 muster_self=$0 muster_background='' muster_newline='
+'
   set --
   # This runs once the program in the foreground has saved and ended.
-  trap 'muster_code=$?; muster_in_setup=; exit "$muster_code"' TERM
+  trap 'muster_code=$?; muster_in_setup="" muster_background=""; exit "$muster_code"' TERM
   trap : USR1 USR2
+  trap muster_on_exit EXIT
   if [ "$muster_role" = worker ]; then
     set -a
     muster_rank_environment
@@ -189,17 +219,28 @@ if [ "${1-}" = --inside ]; then
   else
     muster_enter
     muster_in_setup=yes
-    trap muster_setup_ended EXIT
     set -e
     eval "$muster_setup"
     set +e
     muster_in_setup=
   fi
   case $muster_role in
-    prepare) eval "set -e; $muster_prepare" ;;
-    prepare-node) eval "set -e; $muster_prepare_node" ;;
-    torchrun | mpirun) muster_offer_stacks; muster_start_ranks ;;
-    *) muster_offer_stacks; export MUSTER_PROGRAM="$MUSTER_TAG"; eval "$muster_command" ;;
+    prepare) muster_key=prepare muster_text=$muster_prepare ;;
+    prepare-node) muster_key=prepare_node muster_text=$muster_prepare_node ;;
+    torchrun | mpirun)
+      muster_offer_stacks
+      exec "${BASH:-sh}" "$muster_self" --launch
+      ;;
+    *)
+      muster_offer_stacks
+      export MUSTER_PROGRAM="$MUSTER_TAG/"
+      muster_key='the command' muster_text=$muster_command
+      ;;
   esac
+  # shellcheck disable=SC3047 # only where there is bash
+  [ -z "${BASH-}" ] || trap 'muster_name_failed_line "$?" "$LINENO"' ERR
+  set -e
+  muster_first_line=${LINENO:-0} && eval "$muster_newline$muster_text"
+  [ -z "$muster_background" ] || muster_settle_background
   exit
 fi

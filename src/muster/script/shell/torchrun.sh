@@ -1,8 +1,8 @@
-# shellcheck shell=sh disable=SC2154
+# shellcheck shell=dash disable=SC2154,SC2034
+# ---- torchrun. It starts each worker through this script again, so that each has a log and records of its own. ----
 
-# torchrun starts each worker through this script again, so that each has a log and records of its own.
 # The rendezvous is static: c10d would advertise host names of its own choice and reorder the nodes.
-muster_start_ranks() {
+muster_become_torchrun() {
   if [ -n "$muster_python" ]; then
     set -- "$muster_python" -m torch.distributed.run
   elif command -v torchrun >/dev/null; then
@@ -12,5 +12,41 @@ muster_start_ranks() {
   fi
   exec "$@" --nnodes="$NNODES" --nproc_per_node="$LOCAL_WORLD_SIZE" --node_rank="$NODE_RANK" \
     --master_addr="$MASTER_ADDR" --master_port="$MASTER_PORT" --max_restarts=0 \
-    --no_python "${BASH:-sh}" "$muster_self" --worker worker
+    --no_python "${BASH:-sh}" "$0" --worker
 }
+
+muster_workers() { muster_topmost "$(muster_select "$(muster_family)" muster_runs_entry --worker --rank)"; }
+
+# The agent is told last, since it gives its workers only 30 seconds.
+muster_stop_workers() {
+  local workers
+  muster_signal=TERM muster_woken=yes
+  trap '' TERM
+  while workers=$(muster_workers) && [ -n "$workers" ]; do
+    muster_send TERM "$workers"
+    muster_await "$workers" 1
+  done
+  muster_send TERM "$muster_child"
+}
+
+if [ "${1-}" = --launch ]; then
+  muster_signal=
+  trap 'muster_woken=yes' USR1 USR2
+  muster_start_child muster_become_torchrun
+  trap muster_stop_workers TERM
+  muster_wait_for_child
+  if [ "$muster_code" != 0 ]; then # the agent may have given up on workers that still save
+    muster_left=$(muster_workers)
+    muster_send TERM "$muster_left"
+    muster_await "$muster_left" "$MUSTER_GRACE" || muster_send KILL "$(muster_family)"
+  fi
+  exit "$muster_code"
+fi
+
+if [ "${1-}" = --worker ]; then
+  trap 'muster_woken=yes' USR1 USR2
+  muster_stand_in worker
+  exit "$muster_code"
+fi
+
+if [ "${1-}" = --rank ]; then muster_task worker; fi

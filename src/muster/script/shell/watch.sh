@@ -55,21 +55,8 @@ muster_watch() {
   done
 }
 
-# On this machine and in a held allocation the batch shell ends the tasks. Elsewhere it leaves that to Slurm,
-# which here must end only the steps.
+# The batch shell ends the tasks.
 muster_stop_hung_job() {
-  local signal steps pid
   kill -TERM $$
-  [[ $muster_scheduler == slurm && -z $muster_held ]] || exit
-  for signal in TERM KILL; do
-    mapfile -t steps < <(muster_list_steps | cut -d' ' -f1)
-    if ((${#steps[@]})); then scancel --signal="$signal" "${steps[@]}"; fi
-    if [[ $1 == mpirun ]]; then # it and its first node's ranks are in no step
-      for pid in $(muster_processes_with "MUSTER_RUN_DIR=$MUSTER_RUN_DIR"); do
-        if muster_process_has "$pid" NODE_RANK=; then kill "-$signal" "$pid"; fi
-      done
-    fi
-    muster_nap 30
-  done
   exit
 }

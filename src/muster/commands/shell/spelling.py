@@ -8,8 +8,8 @@ from itertools import pairwise
 
 from tree_sitter import Node
 
-from muster.lint.shell.model import Invocation
-from muster.lint.shell.parsing import Code, statements, word_spans
+from muster.commands.shell.model import Invocation
+from muster.commands.shell.parsing import Code, statements, word_spans
 from muster.spec import finding
 from muster.spec.errors import Origin
 from muster.spec.finding import Finding

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 
-from muster.lint.shell.model import Invocation, Part, Value
+from muster.commands.shell.model import Invocation, Part, Value
 
 _EDITORS = ("sed", "perl", "tee", "cp", "mv", "patch")
 

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
-from muster.lint.shell import builtin, words
-from muster.lint.shell.model import Environment, Invocation, Value, Variable
-from muster.lint.shell.outputs import output_of
-from muster.lint.shell.parsing import Code, Span, statements, word_spans
-from muster.lint.shell.state import ARGUMENTS
+from muster.commands.shell import builtin, words
+from muster.commands.shell.model import Environment, Invocation, Value, Variable
+from muster.commands.shell.outputs import output_of
+from muster.commands.shell.parsing import Code, Span, statements, word_spans
+from muster.commands.shell.state import ARGUMENTS
 
 if TYPE_CHECKING:
-    from muster.lint.shell.interpreter import Shell
+    from muster.commands.shell.interpreter import Shell
 
 _ASSIGNMENT = re.compile(r"([A-Za-z_][A-Za-z0-9_]*)(\[[^]]*\])?(\+?)=")
 

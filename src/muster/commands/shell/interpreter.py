@@ -11,10 +11,10 @@ from typing import Any
 
 from tree_sitter import Node
 
-from muster.lint.shell import control, spelling
-from muster.lint.shell.builtin import ANY_WORDS
-from muster.lint.shell.lifetime import Lifetime
-from muster.lint.shell.model import (
+from muster.commands.shell import control, spelling
+from muster.commands.shell.builtin import ANY_WORDS
+from muster.commands.shell.lifetime import Lifetime
+from muster.commands.shell.model import (
     HOSTNAME,
     OPAQUE,
     Environment,
@@ -26,11 +26,11 @@ from muster.lint.shell.model import (
     Variable,
     Where,
 )
-from muster.lint.shell.parsing import Code, Span, first_error
-from muster.lint.shell.state import ARGUMENTS, Context, Jump, State, item, merge, symbolic
-from muster.lint.shell.usage import INHERITED, Usage
-from muster.lint.shell.words import MAX_PARTS, MAX_TEXT
-from muster.lint.shell.written import WrittenFiles
+from muster.commands.shell.parsing import Code, Span, first_error
+from muster.commands.shell.state import ARGUMENTS, Context, Jump, State, item, merge, symbolic
+from muster.commands.shell.usage import INHERITED, Usage
+from muster.commands.shell.words import MAX_PARTS, MAX_TEXT
+from muster.commands.shell.written import WrittenFiles
 from muster.spec.errors import Origin
 from muster.spec.finding import NOT_CHECKED, Finding
 

@@ -6,12 +6,12 @@ import re
 from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
-from muster.lint.shell import arithmetic, parameters
-from muster.lint.shell.model import Part, Value
-from muster.lint.shell.parsing import Code, Span, closing
+from muster.commands.shell import arithmetic, parameters
+from muster.commands.shell.model import Part, Value
+from muster.commands.shell.parsing import Code, Span, closing
 
 if TYPE_CHECKING:
-    from muster.lint.shell.interpreter import Shell
+    from muster.commands.shell.interpreter import Shell
 
 Quoting = Literal["none", "double", "heredoc"]
 MAX_TEXT, MAX_PARTS = 20_000, 2_000

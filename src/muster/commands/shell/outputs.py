@@ -6,8 +6,8 @@ import posixpath
 import re
 from dataclasses import replace
 
-from muster.lint.shell import arithmetic
-from muster.lint.shell.model import (
+from muster.commands.shell import arithmetic
+from muster.commands.shell.model import (
     ALL_HOSTS,
     CLOCK,
     CPU_COUNT,
@@ -28,7 +28,7 @@ from muster.lint.shell.model import (
     Value,
     Where,
 )
-from muster.lint.shell.state import symbolic
+from muster.commands.shell.state import symbolic
 
 _GPU_LIST, _HOST_ENTRY = "$(nvidia-smi -L)", "$(getent hosts)"
 # Matched against the command with its blanks taken out.

@@ -1,6 +1,6 @@
 """What the shell's interpreter knows about values, variables and commands.
 
-    shell = Shell(file, on_command)          # from muster.lint.shell
+    shell = Shell(file, on_command)          # in interpreter.py
     shell.run_script(text, Environment.of({"SLURM_NNODES": "2", "SLURM_JOB_ID": None}))
     shell.findings
 

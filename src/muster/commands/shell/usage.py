@@ -6,9 +6,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from muster.lint.shell.lifetime import LAUNCH
-from muster.lint.shell.model import Environment, Invocation, Value, Variable
-from muster.lint.shell.state import Context
+from muster.commands.shell.lifetime import LAUNCH
+from muster.commands.shell.model import Environment, Invocation, Value, Variable
+from muster.commands.shell.state import Context
 from muster.spec.errors import Origin
 from muster.spec.finding import Code, Finding
 

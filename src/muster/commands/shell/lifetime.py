@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from muster.lint.shell.model import SCRIPT_FOLDER, Invocation, Value
-from muster.lint.shell.state import State
+from muster.commands.shell.model import SCRIPT_FOLDER, Invocation, Value
+from muster.commands.shell.state import State
 from muster.spec.errors import Origin
 from muster.spec.finding import Code, Finding
 

@@ -7,13 +7,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, cast
 
-from muster.lint.shell import conditions, words
-from muster.lint.shell.model import ALL_HOSTS, Invocation, Value, Variable
-from muster.lint.shell.outputs import echoed
-from muster.lint.shell.state import ARGUMENTS, Jump, item
+from muster.commands.shell import conditions, words
+from muster.commands.shell.model import ALL_HOSTS, Invocation, Value, Variable
+from muster.commands.shell.outputs import echoed
+from muster.commands.shell.state import ARGUMENTS, Jump, item
 
 if TYPE_CHECKING:
-    from muster.lint.shell.interpreter import Shell
+    from muster.commands.shell.interpreter import Shell
 
 DECLARING = ("export", "declare", "typeset", "local", "readonly")
 ANY_WORDS = replace(Value.unknown(), spread=True)

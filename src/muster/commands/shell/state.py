@@ -7,7 +7,7 @@ from typing import Literal
 
 from tree_sitter import Node
 
-from muster.lint.shell.model import (
+from muster.commands.shell.model import (
     ALL_HOSTS,
     FIRST_HOST,
     HOST_ADDRESSES,
@@ -22,7 +22,7 @@ from muster.lint.shell.model import (
     Variable,
     Where,
 )
-from muster.lint.shell.parsing import Code
+from muster.commands.shell.parsing import Code
 
 Jump = Literal["exit", "return", "break", "continue"]
 ARGUMENTS = "@"  # the positional parameters are kept as an array of this name

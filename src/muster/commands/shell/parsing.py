@@ -17,7 +17,7 @@ from itertools import accumulate
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-from muster.lint.shell.model import OutOfFuel, Part, Value
+from muster.commands.shell.model import OutOfFuel, Part, Value
 
 UNKNOWN = "\ufffc"  # stands in the text for an unknown part
 Span = tuple[int, int]

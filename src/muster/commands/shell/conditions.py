@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from muster.lint.shell import arithmetic
-from muster.lint.shell.model import Value
-from muster.lint.shell.parameters import matches
+from muster.commands.shell import arithmetic
+from muster.commands.shell.model import Value
+from muster.commands.shell.parameters import matches
 
 if TYPE_CHECKING:
-    from muster.lint.shell.interpreter import Shell
+    from muster.commands.shell.interpreter import Shell
 
 _NUMERIC = {"-eq": "==", "-ne": "!=", "-lt": "<", "-le": "<=", "-gt": ">", "-ge": ">="}
 

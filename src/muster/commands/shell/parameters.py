@@ -7,8 +7,8 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
-from muster.lint.shell import words
-from muster.lint.shell.model import (
+from muster.commands.shell import words
+from muster.commands.shell.model import (
     ALL_HOSTS,
     FIRST_HOST,
     HOST_ADDRESS,
@@ -19,12 +19,12 @@ from muster.lint.shell.model import (
     Part,
     Value,
 )
-from muster.lint.shell.outputs import host_count, renamed
-from muster.lint.shell.parsing import Code, Span, closing
-from muster.lint.shell.state import ARGUMENTS, either, item, symbolic
+from muster.commands.shell.outputs import host_count, renamed
+from muster.commands.shell.parsing import Code, Span, closing
+from muster.commands.shell.state import ARGUMENTS, either, item, symbolic
 
 if TYPE_CHECKING:
-    from muster.lint.shell.interpreter import Shell
+    from muster.commands.shell.interpreter import Shell
 
 _HEAD = re.compile(r"([#!](?=[\w@*]))?([A-Za-z_][A-Za-z0-9_]*|[0-9]{1,4}|[@*#?$!-])")
 _OPERATOR = re.compile(r":?[-=+?]|##?|%%?|//?|\^\^|,,|:")

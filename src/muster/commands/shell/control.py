@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
-from muster.lint.shell import commands, conditions, words
-from muster.lint.shell.model import Value
-from muster.lint.shell.parameters import matches
-from muster.lint.shell.parsing import Code, Span, closing, statements, word_spans
+from muster.commands.shell import commands, conditions, words
+from muster.commands.shell.model import Value
+from muster.commands.shell.parameters import matches
+from muster.commands.shell.parsing import Code, Span, closing, statements, word_spans
 
 if TYPE_CHECKING:
-    from muster.lint.shell.interpreter import Shell
+    from muster.commands.shell.interpreter import Shell
 
 Status = bool | None
 MAX_TURNS = 16

@@ -1,0 +1,1 @@
+"""Reading bash: a batch script, or the text of a job's `command`, `setup` and `prepare`."""

@@ -1,0 +1,73 @@
+"""What a command in a job's bash is there for, as far as its name tells."""
+
+from __future__ import annotations
+
+import re
+
+from muster.commands.statements import Command
+
+_GREPS = {"grep", "egrep", "fgrep", "rg"}
+_QUESTIONS = {
+    "test", "[", "[[", "which", "type", "hash", "cmp", "diff", "pgrep", "pidof", "mountpoint", "false", "let",
+    "getopts", "read", "shift", *_GREPS,
+}  # fmt: skip
+_FILTERS = {
+    "tee", "sed", "awk", "gawk", "cat", "tr", "cut", "ts", "sort", "uniq", "head", "tail", "wc", "stdbuf", "gzip",
+    "zstd", "xz", "logger", *_GREPS,
+}  # fmt: skip
+_BOOKKEEPING = {
+    "echo", "printf", "date", "sleep", "wait", "exit", ":", "true", "cd", "set", "trap", "disown", "hostname", "pwd",
+    "mkdir", "touch", "ls", "env", "printenv", "source", ".", "module",
+}  # fmt: skip
+_TIDYING = {"cp", "mv", "rm", "ln", "rsync", "tar", "chmod", "kill", "pkill", "nvidia-smi", "rocm-smi"}
+_LOADERS = {"source", ".", "module", "ml", "conda", "mamba", "micromamba", "spack"}
+
+
+def is_arithmetic(command: Command) -> bool:
+    """`((i++))` has the status 1 whenever the value was 0."""
+    return command.program == "let" or any(child.type == "((" for child in command.node.children[:1])
+
+
+def is_question(command: Command, predicates: set[str]) -> bool:
+    """Whether a status other than 0 is an answer and no failure. `predicates` are such functions of the job's."""
+    if command.blocks and command.node.type in ("compound_statement", "subshell"):
+        return is_question(command.blocks[-1].statements[-1].pipelines[-1][-1], predicates)
+    return (
+        bool(command.negation)
+        or command.node.type == "test_command"
+        or is_arithmetic(command)
+        or command.program in _QUESTIONS | predicates
+        or command.words[:2] in (["command", "-v"], ["command", "-V"], ["kill", "-0"], ["nc", "-z"])
+    )
+
+
+def is_filter(command: Command) -> bool:
+    """As a later stage of a pipeline, it only passes text on."""
+    return command.program in _FILTERS or command.node.type == "while_statement"
+
+
+def names_a_filter(text: str) -> bool:
+    return "".join(text.split()[:1]) in _FILTERS
+
+
+def is_grep(command: Command) -> bool:
+    return command.program in _GREPS
+
+
+def only_removes_lines(command: Command) -> bool:
+    options = [word for word in command.words if re.fullmatch(r"-[A-Za-z]+|--invert-match", word)]
+    inverts = any(word == "--invert-match" or "v" in word for word in options)
+    return is_grep(command) and inverts and not any("q" in word for word in options)
+
+
+def loads_an_environment(command: Command) -> bool:
+    """It runs other people's bash in the job's own shell."""
+    return command.program in _LOADERS
+
+
+def is_bookkeeping(command: Command) -> bool:
+    return not command.words or command.program in _BOOKKEEPING | _QUESTIONS
+
+
+def may_be_the_program(command: Command) -> bool:
+    return not is_bookkeeping(command) and command.program not in _FILTERS | _TIDYING
