@@ -2,10 +2,11 @@
 
 import math
 import re
+from pathlib import Path
 
 import pytest
 
-from support import ROOT, write
+from support import ROOT, wait_for, write
 
 TRAIN = ROOT / "src" / "muster" / "recipes" / "pytorch" / "train.py"
 
@@ -38,6 +39,23 @@ def test_four_ranks_on_two_nodes_learn_what_one_process_does(slurm):
     alone = slurm.exec("python", TRAIN, "--steps", "40", "--batch", "64")
     expected = [float(loss) for loss in re.findall(r"loss (\S+)", alone.out)]
     assert losses == pytest.approx(expected, abs=0.002), alone
+
+
+@pytest.mark.timeout(400)
+def test_cancelled_on_two_nodes_it_saves_and_resumes_to_the_loss_of_an_unbroken_run(slurm):
+    job = ["nodes=2", "command=python train.py --steps 150"]
+    _, unbroken = train(slurm, *job)
+    run = slurm("run", "lm/job.yaml", *job, "--detach", "--json").json["run_dir"]
+    log = Path(run, "attempt-0", "rank-0.log")
+    wait_for(lambda: log.exists() and "step    1" in log.read_text(), timeout=120)
+    assert slurm("cancel", run, "--json").json["state"] == "cancelled"
+    step = wait_for(lambda: re.search(r"saved at step (\d+)", log.read_text()))[1]
+    assert int(step) < 150
+    resumed = slurm("resume", run, "--json", timeout=200)
+    assert f"resumed from step {step}\n" in resumed.err, resumed
+    assert (resumed.json["state"], float(resumed.json["metrics"]["loss"])) == ("completed", unbroken[-1])
+    both = log.read_text() + Path(run, "attempt-1", "rank-0.log").read_text()
+    assert [float(loss) for loss in re.findall(r"loss (\S+)", both)] == unbroken
 
 
 def test_it_trains_on_a_given_text(muster):

@@ -122,7 +122,7 @@ class _Writer:
             return
         self._insert(pipeline[0].start, "( muster_pipeline; ")
         for stage in pipeline:
-            checks = [] if stage is pipeline[-1] else ["muster_stage"]
+            checks = ["muster_stage"]
             checks += ["muster_filter"] if stage is not pipeline[0] and roles.is_filter(stage) else []
             self._insert(stage.start, "{ " + "".join(f"{check}; " for check in checks))
             self._inside(stage, is_last=False)

@@ -11,5 +11,5 @@ metrics:                  # read from the logs: a pattern with one group
   step: 'step +(\d+)'
   loss: 'loss (\S+)'
   tokens_per_s: 'tokens/s (\S+)'
-# restart:                # for long runs: train.py saves when warned, and resumes
+# restart:                # for long runs: train.py saves at a signal, and resumes
 #   signal: USR1@1m

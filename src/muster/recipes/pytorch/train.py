@@ -119,18 +119,23 @@ def train(text: Tensor, device: torch.device, args: argparse.Namespace) -> None:
         print(f"{size:,} parameters, {len(text):,} bytes of text, {where}", flush=True)
 
     done = 0
+    losses: list[float] = []  # since the last line of the log
     if checkpoint and checkpoint.exists():
         state = torch.load(checkpoint, map_location="cpu")
         model.module.load_state_dict(state["model"])
         optimizer.load_state_dict(state["optimizer"])
         sampler.set_state(state["sampler"])
-        done = state["step"]
+        done, losses = state["step"], state["losses"]
         if rank == 0:
             print(f"resumed from step {done}", flush=True)
-    warned = torch.zeros(1)  # `restart.signal: USR1@...` says that the time limit is near
-    signal.signal(signal.SIGUSR1, lambda *_: warned.fill_(1))
+    # SIGTERM comes with a cancel, a preemption or the time limit, and SIGUSR1 with `restart.signal`.
+    signalled = torch.tensor(0.0)
+    for number in (signal.SIGTERM, signal.SIGUSR1):
+        signal.signal(number, lambda *_: signalled.fill_(1))
+    # DDP adds up gradients in another order in its first pass. Spending that pass here keeps a resumed run exact.
+    torch.autograd.backward(model(windows[:1, :-1].to(device, torch.long)).sum())
 
-    losses, since = [], time.perf_counter()  # since the last line of the log
+    since = time.perf_counter()
     for step in range(done + 1, steps + 1):
         # All ranks draw the same global batch, and each takes its own row of it.
         starts = torch.randint(len(windows), (ranks, batch), generator=sampler)[rank]
@@ -142,21 +147,24 @@ def train(text: Tensor, device: torch.device, args: argparse.Namespace) -> None:
         optimizer.step()
         mark_step()
 
-        losses.append(loss.detach())
-        if step in (1, steps) or step % LOG_EVERY == 0:
-            # The signal reaches the ranks at different steps, so they agree on it here.
-            total = torch.cat([torch.stack(losses).mean().view(1), warned.to(device)])
-            dist.all_reduce(total)
-            mean, now = total[0].item() / ranks, time.perf_counter()
-            rate = len(losses) * ranks * batch * CONTEXT / (now - since)
-            losses, since = [], now
+        # A signal reaches the ranks at different steps, so they agree on it here.
+        total = torch.stack([loss.detach(), signalled.to(device)])
+        dist.all_reduce(total)
+        summed_loss, must_stop = total.tolist()
+        losses.append(summed_loss / ranks)
+        is_due = step in (1, steps) or step % LOG_EVERY == 0
+        if is_due:
+            rate = (step - done) * ranks * batch * CONTEXT / (time.perf_counter() - since)
             if rank == 0:
-                print(f"step {step:4}  loss {mean:.4f}  tokens/s {rate:.0f}", flush=True)
-            if rank == 0 and checkpoint:
-                states = {"model": model.module.state_dict(), "optimizer": optimizer.state_dict()}
-                save(checkpoint, {**states, "sampler": sampler.get_state(), "step": step})
-            if total[1].item():
-                return
+                print(f"step {step:4}  loss {sum(losses) / len(losses):.4f}  tokens/s {rate:.0f}", flush=True)
+            losses, done, since = [], step, time.perf_counter()
+        if rank == 0 and checkpoint and (is_due or must_stop):
+            states = {"model": model.module.state_dict(), "optimizer": optimizer.state_dict()}
+            save(checkpoint, {**states, "sampler": sampler.get_state(), "step": step, "losses": losses})
+            if must_stop:
+                print(f"saved at step {step}", flush=True)
+        if must_stop:
+            return
 
 
 def main() -> None:

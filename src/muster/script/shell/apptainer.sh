@@ -48,6 +48,18 @@ muster_add_bind_options() {
   done
 }
 
+# muster_shield_mounts FOLDER: without set-uid, the image is mounted by programs that are part of the job. Where Slurm
+# signals every process they would end, and take the image's files from a program that saves.
+muster_shield_mounts() {
+  local name path
+  for name in squashfuse_ll squashfuse fuse-overlayfs; do
+    path=$(type -P "$name") && mkdir -p -- "$1" || continue
+    printf '#!%s\ntrap "" TERM USR1 USR2\nexec %q "$@"\n' "$BASH" "$path" >"$1/$name"
+    chmod +x -- "$1/$name"
+  done
+  PATH=$1:$PATH
+}
+
 # muster_start_container FOLDER: in a subshell, so that the task's folder is removed however it ends.
 muster_start_container() (
   trap : TERM USR1 USR2
@@ -58,6 +70,7 @@ muster_start_container() (
     muster_make_overlay "$1/overlay" || muster_die "cannot create an overlay in $1"
     muster_exec_options+=(--overlay "$1/overlay")
   fi
+  muster_shield_mounts "$1/bin"
   muster_add_gpu_option
   muster_add_bind_options
   if [[ -n $muster_uses_mpi ]]; then

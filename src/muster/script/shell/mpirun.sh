@@ -103,6 +103,8 @@ if [ "${1-}" = --launch ]; then
   muster_send KILL "$muster_minder"
   wait "$muster_minder" 2>/dev/null
   if [ "$muster_code" != 0 ]; then muster_send KILL "$(muster_family)"; fi
+  # mpirun objects to ranks that stop without MPI_Finalize, as those that were warned may. Their records tell more.
+  if muster_is_posted waiting; then exit 0; fi
   exit "$muster_code"
 fi
 
@@ -113,6 +115,7 @@ if [ "${1-}" = --srun ]; then
     set -- "$@" "$muster_word"
     shift
   done
+  unset MUSTER_FAMILY # the daemons belong to their own nodes
   exec "$MUSTER_SRUN" "$@"
 fi
 

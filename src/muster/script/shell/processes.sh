@@ -17,22 +17,17 @@ muster_marked() { grep -lsF -- "$1" /proc/[0-9]*/environ | cut -d/ -f3 | tr '\n'
 
 # muster_with_descendants PID...
 muster_with_descendants() {
-  local path pair pairs='' found='' before=none
-  for path in /proc/[0-9]*; do
-    muster_read_stat "${path#/proc/}" || continue
-    if muster_is_in "${path#/proc/}" "$*"; then
-      found="$found ${path#/proc/}"
-    else
-      pairs="$pairs $muster_parent:${path#/proc/}"
-    fi
-  done
-  while [ "$found" != "$before" ]; do
-    before=$found
-    for pair in $pairs; do
-      if muster_is_in "${pair%:*}" "$found" && ! muster_is_in "${pair#*:}" "$found"; then found="$found ${pair#*:}"; fi
-    done
-  done
-  echo "$found"
+  cat /proc/[0-9]*/stat 2>/dev/null | awk -v roots="$*" '
+    {pid = $1; sub(/.*\) /, "")}
+    $1 != "Z" {alive[pid]; children[$2] = children[$2] " " pid}
+    END {
+      for (count = split(roots, found, " "); done < count;) {
+        pid = found[++done]
+        if (!(pid in alive) || seen[pid]++) continue
+        printf " %s", pid
+        for (n = split(children[pid], more, " "); n > 0; n--) found[++count] = more[n]
+      }
+    }'
 }
 
 # muster_descends_from PID LIST

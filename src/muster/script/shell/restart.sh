@@ -159,8 +159,8 @@ muster_requeue() {
   trap '' TERM
   excluded=$(muster_find_excluded)
   for ((try = 1; ; try++)); do
-    complaint=$(scontrol requeue "$muster_job_id" 2>&1) && break
     if [[ $(muster_job_field Restarts) -gt ${SLURM_RESTART_COUNT:-0} ]]; then break; fi
+    complaint=$(scontrol requeue "$muster_job_id" 2>&1) && break
     # A controller that is busy or restarting has not said no, and is worth some minutes.
     if [[ $complaint =~ Unable\ to\ contact|timed\ out|Zero\ Bytes|standby\ mode ]] && ((try < 30)); then
       sleep "$try"

@@ -24,11 +24,17 @@ muster_wait_for_child() {
     muster_woken=
     wait "$muster_child"
     muster_code=$?
+    # Bash can lose the status of a child that ends as a signal arrives, and then waits while it has any child left.
+    if [ -n "$muster_woken" ] && [ ! -e "/proc/$muster_child" ]; then
+      muster_send KILL "${muster_witness-} ${muster_minder-}"
+    fi
   done
+  [ "$muster_code" -ge 0 ] || muster_code=143
   muster_child=
 }
 
-muster_family() { muster_with_descendants $muster_child "$(muster_marked "$muster_mark_of_family")"; }
+# With those that were seen at the signal, since one that has emptied its environment is lost when its parent ends.
+muster_family() { muster_with_descendants $muster_child ${muster_programs-} "$(muster_marked "$muster_mark_of_family")"; }
 
 muster_start_witness() {
   env -i sleep 2147483647 >/dev/null 2>&1 &
@@ -38,18 +44,21 @@ muster_start_witness() {
 # muster_all_were_signalled SIGNAL_NUMBER
 muster_all_were_signalled() {
   sleep 0.2 # the sender may not have come to the witness yet
+  [ -n "$muster_witness" ] || return 1
   muster_has_bit "$muster_witness" ShdPnd "$1" || ! muster_read_stat "$muster_witness"
 }
 
 # muster_supervise COMMAND...: runs it to its end. Sets muster_code, and muster_signal if it was told to stop.
 muster_supervise() {
-  muster_child='' muster_told='' muster_all_told='' muster_code=143
+  muster_witness='' muster_child='' muster_told='' muster_all_told='' muster_code=143
   trap 'muster_woken=yes; muster_on_term' TERM
   [ -z "$muster_signal" ] || return 0
   muster_start_witness
   muster_start_child "$@"
   if [ -n "$muster_signal" ] && [ -z "$muster_told$muster_all_told" ]; then muster_stop_child; fi
   muster_wait_for_child
+  # Where every process is signalled, the job's shell can be gone before this one's turn has come.
+  if [ -z "$muster_signal" ] && [ "$muster_code" = 143 ]; then sleep 0.5; fi
   if [ -n "$muster_signal" ]; then muster_await_stragglers; fi
   muster_send KILL "$muster_witness"
   wait "$muster_witness" 2>/dev/null
@@ -58,8 +67,11 @@ muster_supervise() {
 muster_on_term() {
   muster_signal=TERM
   trap '' TERM
-  [ -n "$muster_child" ] || return 0
-  if muster_all_were_signalled 15; then muster_all_told=yes; else muster_stop_child; fi
+  if muster_all_were_signalled 15; then
+    muster_all_told=yes
+  elif [ -n "$muster_child" ]; then
+    muster_stop_child
+  fi
 }
 
 # Container runtimes and launchers must not get the signal, for they would end the program too soon. This script
@@ -71,10 +83,11 @@ muster_stop_child() {
 
 # Sets muster_shells and muster_programs. A stopped shell cannot start its next line while the others are looked at.
 muster_hold_shells() {
-  local pid
-  muster_shells=$(muster_select "$(muster_family)" muster_is_shell) muster_programs=
+  local pid family
+  muster_shells=$(muster_select "$(muster_family)" muster_is_shell)
   muster_send STOP "$muster_shells"
-  for pid in $(muster_family); do
+  family=$(muster_family) muster_programs=
+  for pid in $family; do
     if muster_is_shell "$pid"; then
       muster_is_in "$pid" "$muster_shells" || muster_shells="$muster_shells $pid"
     else

@@ -5,16 +5,18 @@
 # shellcheck disable=SC3040 # an older dash has no pipefail
 muster_pipefail() { command set "$1o" pipefail 2>/dev/null || :; }
 
-muster_pipeline() { muster_pipefail -; }
+# A subshell has no traps of its own, and would die of a warning that is sent to every process.
+muster_pipeline() { muster_pipefail - && trap : USR1 USR2; }
 
 # A stage whose reader has had enough, as `head` soon has, dies of SIGPIPE.
 muster_stage() {
   muster_pipefail +
+  trap : USR1 USR2
   trap '[ "$?" != 141 ] || exit 0' EXIT
 }
 
-# A filter ends with its input. A SIGTERM to every process must not cut off the output of a program that saves.
-muster_filter() { trap '' TERM; }
+# A filter ends with its input. A signal to every process must not cut off the output of a program that saves.
+muster_filter() { trap '' TERM USR1 USR2; }
 
 muster_status() { return; }
 

@@ -182,7 +182,7 @@ muster_on_exit() {
 # muster_name_failed_line STATUS LINE: a line such as a grep can fail without a word.
 muster_name_failed_line() {
   case $-:$muster_text in *e*:*[![:space:]]*"$muster_newline"*[![:space:]]*) ;; *) return 0 ;; esac
-  [ "$2" -le "$muster_first_line" ] ||
+  [ "$2" -le "$muster_first_line" ] || [ "$1" = 143 ] ||
     echo "muster: line $(($2 - muster_first_line)) of $muster_key ended with status $1; add \`|| true\` if it may fail" >&2
 }
 

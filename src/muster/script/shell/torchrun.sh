@@ -27,6 +27,8 @@ muster_stop_workers() {
     muster_await "$workers" 1
   done
   muster_send TERM "$muster_child"
+  # It heeds no signal while it waits for the other agents.
+  muster_await "$muster_child" 2 || muster_send KILL "$muster_child"
 }
 
 if [ "${1-}" = --launch ]; then
