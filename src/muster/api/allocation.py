@@ -1,14 +1,18 @@
-"""Held allocations: making one, and compiling a job for one."""
+"""Held allocations: making one, compiling a job for one, and giving it back."""
 
 from __future__ import annotations
 
+import contextlib
 import os
 from dataclasses import replace
 from typing import Any
 
 from muster.api.compile import Compiled, compile_job, site_of
 from muster.api.sites import FoundSite
-from muster.schedulers.slurm.allocations import Allocation, read_allocation
+from muster.rundir.records import append_record, last, read_records
+from muster.rundir.store import runs_called, runs_folder
+from muster.schedulers.slurm.allocations import Allocation, read_allocation, release, submit_time
+from muster.schedulers.slurm.cluster import cluster_fields
 from muster.schedulers.slurm.held import WHOLE_NODE, Held
 from muster.spec.config import read_config
 from muster.spec.errors import MusterError
@@ -30,6 +34,24 @@ def compile_request(job: Job, site: str | FoundSite | None = None) -> Compiled:
     if not any(settings.is_set(key) for key in ("command", *FRAMEWORKS)):
         job = job.override(command=["true"], name=settings.name if settings.name != "job" else "muster")
     return compile_job(job.override(study=None), found)  # its mesh is for one rung, and this is for all
+
+
+def _book() -> str:
+    return os.path.join(runs_folder(), "allocations.records")
+
+
+def remember_allocation(job_id: str) -> None:
+    """So that its id does not come to mean another job. The allocation is held whether or not this succeeds."""
+    with contextlib.suppress(OSError, MusterError):
+        fields = {**cluster_fields(), "submit": submit_time(job_id)}
+        os.makedirs(runs_folder(), exist_ok=True)
+        append_record(_book(), "allocated", job=job_id, **fields)
+
+
+def release_allocation(job_id: str) -> None:
+    known = [record for record in read_records(_book()) if record.text("job") == job_id]
+    runs = [run for run in runs_called(job_id) if run.is_held]
+    release(job_id, known + [record for run in runs if (record := last(run.records(), "created"))])
 
 
 def compile_either(
@@ -56,7 +78,9 @@ def _compile_held(
     job = job.override(slurm={**settled, "partition": allocation.partition}, **sizes)
     compiled = compile_job(job, replace(found, site=_as_site(allocation, found.site)), **options)
     _refuse_if_larger(compiled, allocation)
-    return replace(compiled, job=as_given), Held(allocation.job_id, _share(compiled, allocation))
+    return replace(compiled, job=as_given), Held(
+        allocation.job_id, _share(compiled, allocation), allocation.submitted
+    )
 
 
 def _cluster_of(job: Job, site: str | FoundSite | None) -> FoundSite:

@@ -10,24 +10,31 @@ import sys
 from collections.abc import Sequence
 
 from muster.api.follow import follow
-from muster.api.status import status_of
+from muster.api.status import out_of_sight, status_of, statuses_of
 from muster.rundir.directory import RunDir
 from muster.rundir.store import find_run
 from muster.schedulers import scheduler_name
+from muster.schedulers.slurm.directives import own_dependency
 from muster.spec.errors import MusterError, Origin
+from muster.spec.slurm_options import SlurmOption
 
 
-def parents_to_wait_for(words: Sequence[str], *, through_slurm: bool) -> list[RunDir]:
-    """Those that have not completed. One that has failed stays, and ends the new run with its reason."""
-    parents = [(run, status_of(run)) for run in map(find_run, words)]
-    for run, status in parents:
-        if through_slurm and not status.is_over and scheduler_name(run) != "slurm":
+def find_parents(words: Sequence[str], directives: Sequence[SlurmOption] | None) -> list[RunDir]:
+    """`directives` are those of a job for Slurm's queue. A parent that has failed ends the new run with its reason."""
+    parents = [find_run(word) for word in words]
+    for run, status in zip(parents, statuses_of(parents), strict=True):
+        if status.state == "unknown":
+            raise out_of_sight(status, "submit what waits for it")
+        if directives is None or status.is_over:
+            continue
+        if scheduler_name(run) != "slurm" or not status.job_id:
             raise MusterError(
                 "Slurm cannot wait for this run, which is no job of its own",
                 Origin(run.path),
                 fix="let it end first",
             )
-    return [run for run, status in parents if status.state != "completed"]
+        own_dependency(directives)  # raises now, before there is a run, if Slurm cannot add to it
+    return parents
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from muster.api.endings import imposed_end
 from muster.api.stacks import examine
-from muster.api.status import Status, status_of
+from muster.api.status import Status, out_of_sight, status_of
 from muster.doctor.diagnosis import Diagnosis
 from muster.doctor.judge import judge
 from muster.doctor.records import diagnose_attempt, tags_of
@@ -47,6 +47,8 @@ def diagnose_run(run: RunDir, status: Status | None = None) -> Diagnosis:
     attempt = attempts[-1] if attempts else None
     if status.state == "completed":
         return Diagnosis("none", "The run completed: every task exited 0.")
+    if status.state == "unknown":  # its job id means nothing here, so no stacks may be taken by it
+        raise out_of_sight(status, "name its logs, or run the doctor")
     if attempt and attempt.outcome and not status.is_over:  # between two attempts
         status = replace(status, state="failed", reason=f"attempt {attempt.number} did not finish")
     if status.state == "pending" or (status.state == "running" and attempt is None):

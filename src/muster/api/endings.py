@@ -1,4 +1,4 @@
-"""How a run ended that did not complete, in the words of `muster status`."""
+"""How a run ended whose batch shell recorded no success, in the words of `muster status`."""
 
 from __future__ import annotations
 
@@ -13,7 +13,8 @@ from muster.rundir.records import Record, last
 from muster.rundir.tail import last_lines
 from muster.spec.ranges import fold
 
-State = Literal["pending", "running", "completed", "failed", "cancelled"]
+State = Literal["pending", "running", "completed", "failed", "cancelled", "unknown"]
+ENDS = ("completed", "failed", "cancelled")
 
 _IN_THE_LOG = {"TIME LIMIT": "TIMEOUT", "PREEMPTION": "PREEMPTED", "NODE FAILURE": "NODE_FAIL"}
 
@@ -92,6 +93,12 @@ def _how_it_ended(run: RunDir, attempt: Attempt | None, seen: Record | None, *, 
         )
     if attempt.first_failure:
         return Verdict("failed", _task_failure(attempt.first_failure), attempt.first_failure.code)
+    if end is None and run.is_held and _all_exited_well(run, attempt):
+        if _needs_confirming(run, attempt):
+            return Verdict(
+                "failed", "every task exited 0, but the batch shell that checks for an early stop was killed"
+            )
+        return Verdict("completed", "", 0)
     if end is None:
         return Verdict("failed", "the batch shell was killed, or its node was lost")
     silent = [task for task in attempt.tasks if task.exit is None]
@@ -102,6 +109,22 @@ def _how_it_ended(run: RunDir, attempt: Attempt | None, seen: Record | None, *, 
     if end.text("signal"):
         return Verdict("failed", "the job was told to stop (SIGTERM)", code)
     return Verdict("failed", end.text("reason") or f"its {end.text('stage')} step failed; see job.log", code)
+
+
+def _all_exited_well(run: RunDir, attempt: Attempt) -> bool:
+    """What the batch shell would have asked of the tasks' records. In a held allocation they can outlive it."""
+    manifest = run.manifest
+    kind, count = ("node", manifest.nodes) if manifest.launcher == "node" else ("rank", manifest.world_size)
+    return sum(task.id.kind == kind for task in attempt.tasks) == count and all(
+        task.code == 0 and not task.was_told_to_stop for task in attempt.tasks
+    )
+
+
+def _needs_confirming(run: RunDir, attempt: Attempt) -> bool:
+    """Whether an exit of 0 can also mean that the program saved and stopped. The script has the patterns for that."""
+    steps = "\n".join(last_lines(run.script, 20))
+    has_patterns = re.search(r"^muster_confirm_finished .*[^' \n]", steps, re.MULTILINE)
+    return bool(has_patterns or last(attempt.task_records, "warned"))
 
 
 def _task_failure(task: Task) -> str:

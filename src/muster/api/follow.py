@@ -5,14 +5,13 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator
 
-from muster.api.endings import Verdict
-from muster.api.launch import clean_up
-from muster.api.status import recorded_verdict, verdict_given
+from muster.api.cancel import clean_up
+from muster.api.endings import ENDS, Verdict
+from muster.api.status import ask_scheduler, recorded_verdict
 from muster.rundir.directory import RunDir
 from muster.rundir.logs import Line, LogStream
+from muster.rundir.process import is_alive
 from muster.rundir.records import last
-from muster.schedulers import scheduler_name, scheduler_named
-from muster.schedulers.local import sight_process
 
 _HOLD = 0.7  # seconds that a line waits for other ranks to repeat it
 _FIRST_QUERY, _SLOWEST_QUERY = 2.0, 60.0
@@ -32,7 +31,7 @@ def follow(
     while True:
         now = time.monotonic()
         verdict = poller.verdict()
-        if verdict and verdict.state not in ("pending", "running"):
+        if verdict and verdict.state in ENDS:
             break
         if verdict and verdict != shown:
             yield (shown := verdict)
@@ -52,11 +51,7 @@ def follow(
 class _Poller:
     def __init__(self, run: RunDir) -> None:
         self.run = run
-        self.scheduler = scheduler_named(scheduler_name(run))
-        # A batch shell on this machine costs nothing to look at.
-        self.is_cheap = run.manifest.scheduler == "local" or (
-            run.is_held and sight_process(run.submission()).phase != "unknown"
-        )
+        self.had_shell_here = False
         self.began = time.monotonic()
         self.next_query = self.began + _FIRST_QUERY
         self.latest: Verdict | None = None
@@ -70,13 +65,18 @@ class _Poller:
         attempts = self.run.attempts()
         if len(attempts) > self.started and (attempts[-1].node_list or not self.run.is_held):
             self.started = len(attempts)
-            self.latest = Verdict("running")
+            if not self.latest or self.latest.state != "unknown":
+                self.latest = Verdict("running")
         # Once the job has been told to end, its end is worth asking for. Yet it can take hours, on a stuck node.
         ending = bool(last(self.run.records(), "cancel") or (attempts and last(attempts[-1].batch, "signal")))
         if ending and not self.was_ending:
             self.began, self.next_query = now, min(self.next_query, now + _FIRST_QUERY)
         self.was_ending = ending
-        if now >= self.next_query or self.is_cheap:
+        # A batch shell on this machine costs nothing to look at, and its end is worth one question.
+        has_shell_here = self.run.is_held and bool(is_alive(self.run.submission()))
+        is_cheap = self.run.manifest.scheduler == "local" or has_shell_here or self.had_shell_here
+        self.had_shell_here = has_shell_here
+        if now >= self.next_query or is_cheap:
             self.next_query = now + query_interval(now - self.began)
-            self.latest = verdict_given(self.run, self.scheduler.look_up([self.run])[0])
+            _, self.latest = next(ask_scheduler([self.run]))
         return self.latest

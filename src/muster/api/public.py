@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from muster.api import launch
 from muster.api.allocation import compile_either
+from muster.api.cancel import cancel
 from muster.api.compile import compile_job
 from muster.api.diagnose import diagnose_words
 from muster.api.follow import follow
@@ -62,7 +63,7 @@ class Run:
         return status
 
     def cancel(self) -> Status:
-        return launch.cancel(self._run)
+        return cancel(self._run)
 
     def logs(self, rank: int | None = None) -> str:
         """What `muster logs` prints."""

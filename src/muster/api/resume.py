@@ -7,14 +7,16 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from muster.api.cancel import clean_up
 from muster.api.compile import Compiled
-from muster.api.launch import SOURCE, hand_over, store_source
+from muster.api.launch import hand_over, source_text
 from muster.api.sites import require_cluster
-from muster.api.status import status_of
-from muster.rundir.directory import RunDir
+from muster.api.status import out_of_sight, status_of
+from muster.rundir.directory import MANIFEST, SCRIPT, SOURCE, RunDir
+from muster.rundir.process import process_fields
 from muster.rundir.store import reopen_run
+from muster.schedulers import scheduler_named
 from muster.schedulers.base import Scheduler
-from muster.schedulers.local import process_fields
 from muster.script.render import render_script
 from muster.spec.errors import MusterError, Origin
 from muster.spec.job import Job
@@ -31,13 +33,21 @@ class Source:
     steps: int | None
 
 
-def source_of(run: RunDir, overrides: Sequence[str], *, must_compile: bool) -> Source | None:
-    """None where only the script is left, which will do if nothing changes. Refuses a run that goes on."""
+def ended_generation(run: RunDir) -> int:
+    """Which of the run's submissions has ended. Only that one can then be resumed, and only once."""
+    generation = run.generation  # first: the state is then of this submission or of a later one
     status = status_of(run)
+    if status.state == "unknown":
+        raise out_of_sight(status, "resume it")
     if not status.is_over:
         raise MusterError(
             f"this run is still {status.state}", Origin(run.path), fix="wait, or cancel it first"
         )
+    return generation
+
+
+def source_of(run: RunDir, overrides: Sequence[str], *, must_compile: bool) -> Source | None:
+    """None where only the script is left, which will do if nothing changes."""
     try:
         with open(os.path.join(run.path, SOURCE), encoding="utf-8") as file:
             data = json.load(file)
@@ -56,14 +66,22 @@ def source_of(run: RunDir, overrides: Sequence[str], *, must_compile: bool) -> S
     return Source(source.job.override(*overrides), source.site, source.steps)
 
 
-def resume(run: RunDir, changed: Compiled | None, held: Scheduler | None = None) -> RunDir:
+def resume(run: RunDir, generation: int, changed: Compiled | None, held: Scheduler | None = None) -> RunDir:
     """Without `changed`, the script runs again as it is, with the configs that it holds."""
     if changed:
         changed.site.require_here()
     elif run.manifest.scheduler == "slurm":
         require_cluster()
-    replacement = (changed.plan.manifest, render_script(changed.plan)) if changed else None
-    run = reopen_run(run, replacement, process_fields())
-    if changed:
-        store_source(run, changed)
-    return hand_over(run, held)
+    scheduler = held or scheduler_named((changed.plan.manifest if changed else run.manifest).scheduler)
+    creator = process_fields() | scheduler.place()
+    clean_up(run)
+    return hand_over(reopen_run(run, _files_of(changed) if changed else None, creator, generation), scheduler)
+
+
+def _files_of(compiled: Compiled) -> dict[str, str]:
+    plan = compiled.plan
+    return {
+        SCRIPT: render_script(plan),
+        MANIFEST: plan.manifest.to_json() + "\n",
+        SOURCE: source_text(compiled),
+    }

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import yaml
 
 from muster.api.sites import FoundSite, find_site
-from muster.schedulers.slurm.discovery import cluster_name
+from muster.schedulers.slurm.cluster import setting
 from muster.spec.accelerators import accelerator_named
 from muster.spec.errors import MusterError, Origin
 from muster.spec.files import replace_text, writing_to
@@ -79,7 +79,7 @@ def write_starting_file(found: FoundSite, path: str) -> None:
         site = replace(
             _loadable(found.site),
             name="",
-            description=f"The cluster {cluster_name() or 'at hand'}",
+            description=f"The cluster {setting('ClusterName') or 'at hand'}",
             detect=Detection(hostname=host),
         )
         text = "# Check that `detect` matches no other cluster that shares this home folder.\n"

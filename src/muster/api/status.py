@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+import shlex
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from muster.api.endings import State, Verdict, unfinished
+from muster.api.endings import ENDS, State, Verdict, unfinished
 from muster.api.side_jobs.smoke_result import smoke_reason
 from muster.rundir.attempt import Attempt
+from muster.rundir.differences import attempts_since_change
 from muster.rundir.directory import ReadOnce, RunDir
 from muster.rundir.history import Entry, history
 from muster.rundir.metrics import Value, as_value, last_texts
+from muster.rundir.process import may_be_at_work
 from muster.rundir.records import Record, last
 from muster.schedulers import scheduler_name, scheduler_named
 from muster.schedulers.base import Sighting
-from muster.schedulers.local import sight_process
+from muster.spec.errors import MusterError, Origin
 
 _LATE_RECORDS = 70.0  # seconds that NFS may hide the end record of a job that Slurm calls completed
 
@@ -39,7 +42,7 @@ class Status:
 
     @property
     def is_over(self) -> bool:
-        return self.state not in ("pending", "running")
+        return self.state in ENDS
 
 
 def status_of(run: RunDir) -> Status:
@@ -54,18 +57,38 @@ def statuses_of(runs: Sequence[RunDir]) -> list[Status]:
     for path, look in looks.items():
         if verdicts[path] is None:
             open_runs[scheduler_name(look)].append(look)
-    for scheduler, group in open_runs.items():
-        # Both afresh: a job may be submitted, start or end at any moment, also while the scheduler is asked.
-        sightings = scheduler_named(scheduler).look_up([RunDir(run.path, run.manifest) for run in group])
-        for run, sighting in zip(group, sightings, strict=True):
-            looks[run.path] = ReadOnce.of(run)
-            verdicts[run.path] = verdict_given(looks[run.path], sighting)
+    for group in open_runs.values():
+        for look, answer in ask_scheduler(group):
+            looks[look.path], verdicts[look.path] = look, answer
     return [describe(looks[run.path], verdict) for run in runs if (verdict := verdicts[run.path])]
 
 
+def ask_scheduler(runs: Sequence[RunDir]) -> Iterator[tuple[ReadOnce, Verdict]]:
+    """For runs of one scheduler that have not recorded their end, a new look at each and what it shows."""
+    # A run may be submitted, start, end or be resumed at any moment, also while the scheduler is asked.
+    before = [ReadOnce.of(run) for run in runs]
+    asked_about = [(look.generation, look.submission()) for look in before]
+    sightings = scheduler_named(scheduler_name(before[0])).look_up(before)
+    for run, submission, sighting in zip(runs, asked_about, sightings, strict=True):
+        look = ReadOnce.of(run)
+        if sighting.phase in ("gone", "ended") and (look.generation, look.submission()) != submission:
+            yield from ask_scheduler([look])
+        else:
+            yield look, _verdict_given(look, sighting)
+
+
+def out_of_sight(status: Status, deed: str) -> MusterError:
+    """For a run whose state is `unknown`."""
+    return MusterError(
+        f"this run may still be going on: {status.reason}",
+        Origin(status.run_dir),
+        fix=f"{deed} there. If you know that it has ended: muster cancel --force {shlex.quote(status.run_dir)}",
+    )
+
+
 def _printed_metrics(run: RunDir) -> dict[str, str]:
-    """As text, from the last attempt that printed any."""
-    found = (last_texts(attempt, run.manifest.metrics) for attempt in reversed(run.all_attempts()))
+    """As text, from the last attempt that printed any. What ran with other parameters does not count."""
+    found = (last_texts(attempt, run.manifest.metrics) for attempt in reversed(attempts_since_change(run)))
     return next(filter(None, found), {})
 
 
@@ -95,13 +118,14 @@ def broken_chain(run: RunDir) -> str:
 
 def recorded_verdict(run: RunDir) -> Verdict | None:
     """How the run ended, if the run directory says so."""
+    run = run if isinstance(run, ReadOnce) else ReadOnce.of(run)
     records = run.records()
     if refused := last(records, "refused"):
         return Verdict("failed", refused.text("reason"))
+    if run.has_finished:
+        return Verdict("completed", "", 0)
     attempts = run.attempts()
     end = attempts[-1].end if attempts else None
-    if end and end.number("code") == 0:
-        return Verdict("completed", "", 0)
     seen = last(records, "ended")
     if not seen and (not end or _may_go_on(run, attempts[-1])):
         return None
@@ -122,12 +146,14 @@ def _end_record_is_late(run: RunDir, sighting: Sighting) -> bool:
     return since is not None and time.time() - since.time < _LATE_RECORDS
 
 
-def verdict_given(run: RunDir, sighting: Sighting) -> Verdict:
+def _verdict_given(run: RunDir, sighting: Sighting) -> Verdict:
     """For a run that has not recorded its end."""
     attempts, records = run.attempts(), run.records()
+    if sighting.phase == "elsewhere":
+        return recorded_verdict(run) or Verdict("unknown", sighting.reason)
     if sighting.phase == "unknown":
         return Verdict("running" if attempts else "pending", f"as last recorded: {sighting.reason}")
-    if sighting.phase in ("pending", "running") and not attempts and not last(records, "cancel"):
+    if sighting.is_live and not attempts and not last(records, "cancel"):
         waited_for = [parent.manifest.name for parent in run.parents() if not recorded_verdict(parent)]
         if waited_for:
             return Verdict("pending", f"waiting for {', '.join(waited_for)}")
@@ -140,7 +166,9 @@ def verdict_given(run: RunDir, sighting: Sighting) -> Verdict:
         unusual = "" if sighting.state in ("", "RUNNING") else sighting.state.lower()
         return Verdict("running", "being cancelled" if last(records, "cancel") else unusual)
     if not run.submission():
-        if sight_process(last(records, "created")).phase == "running":
+        if last(records, "cancel"):
+            return Verdict("cancelled", "it was withdrawn before it reached the queue")
+        if may_be_at_work(last(records, "created")):
             return Verdict("pending", "being submitted")
         return Verdict("failed", "it was never submitted")
     if not (attempts and attempts[-1].end) and _end_record_is_late(run, sighting):

@@ -4,11 +4,11 @@ import signal
 
 import click
 
-from muster.api.allocation import compile_request
+from muster.api.allocation import compile_request, release_allocation, remember_allocation
 from muster.api.sites import require_cluster
 from muster.cli.options import JobCommand, job_argument, job_from, json_flag, site_option
 from muster.cli.output import print_findings, print_json
-from muster.schedulers.slurm.allocations import allocate, release
+from muster.schedulers.slurm.allocations import allocate
 from muster.spec.errors import MusterError
 
 
@@ -30,7 +30,7 @@ def command(words: tuple[str, ...], site: str | None, released: str | None, as_j
         if words:
             raise MusterError("--release takes an id and no job", fix="write `muster alloc --release ID`")
         require_cluster()
-        release(released)
+        release_allocation(released)
         return _report(released, f"Allocation {released} is released.", as_json)
     request = compile_request(job_from(words), site)
     click.echo(request.headline, err=as_json)
@@ -43,6 +43,7 @@ def command(words: tuple[str, ...], site: str | None, released: str | None, as_j
         request.plan.directives,
         lambda job, reason: click.echo(f"Job {job} is waiting in the queue: {reason}", err=as_json),
     )
+    remember_allocation(job_id)
     uses = f"Use it: muster run JOB --jobid {job_id}   Give it back: muster alloc --release {job_id}"
     return _report(job_id, f"Allocation {job_id} is held. {uses}", as_json)
 

@@ -11,9 +11,9 @@ from typing import TextIO
 
 import click
 
+from muster.api.cancel import cancel
 from muster.api.endings import Verdict
 from muster.api.follow import follow
-from muster.api.launch import cancel
 from muster.api.status import Status, describe, status_of
 from muster.cli.output import exit_status, print_diagnosis, print_status, short_path
 from muster.rundir.directory import RunDir

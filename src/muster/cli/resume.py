@@ -3,7 +3,7 @@ from __future__ import annotations
 import click
 
 from muster.api.allocation import compile_either
-from muster.api.resume import resume, source_of
+from muster.api.resume import ended_generation, resume, source_of
 from muster.cli.following import see_through
 from muster.cli.options import codes, ignore_option, json_flag
 from muster.cli.run import detach_flag, force_flag, jobid_option, passes
@@ -32,6 +32,7 @@ def command(
     RUN is a run directory, a job id or a name. The further attempt is kept in the same directory.
     """
     found = find_run(run)
+    generation = ended_generation(found)
     changes = bool(overrides or jobid)  # an allocation sizes the job anew
     changed = held = None
     if source := source_of(found, overrides, must_compile=changes):
@@ -47,4 +48,4 @@ def command(
         if not passes(compiled, force=force, as_json=as_json):
             return 1
         changed = compiled if changes else None
-    return see_through(lambda: resume(found, changed, held), detach=detach, as_json=as_json)
+    return see_through(lambda: resume(found, generation, changed, held), detach=detach, as_json=as_json)

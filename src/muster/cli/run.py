@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from muster.api.allocation import compile_either
-from muster.api.chain import parents_to_wait_for
+from muster.api.chain import find_parents
 from muster.api.compile import Compiled
 from muster.api.launch import launch
 from muster.cli.following import see_through
@@ -82,7 +82,8 @@ def check_and_launch(
         job, site, jobid, ignore=codes(ignore), run_dir=run_dir, steps=steps, chained=bool(after)
     )
     compiled = adapt(compiled)
-    parents = parents_to_wait_for(after, through_slurm=compiled.site.site.scheduler == "slurm" and not held)
+    is_queued = compiled.site.site.scheduler == "slurm" and not held
+    parents = find_parents(after, compiled.plan.directives if is_queued else None)
     if not passes(compiled, force=force, as_json=as_json):
         return 1
     return see_through(lambda: launch(compiled, run_dir, held, parents), detach=detach, as_json=as_json)

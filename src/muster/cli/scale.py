@@ -6,9 +6,9 @@ from dataclasses import asdict
 
 import click
 
+from muster.api.cancel import cancel
 from muster.api.diagnose import diagnose_run
 from muster.api.follow import follow
-from muster.api.launch import cancel
 from muster.cli.following import Interruptions
 from muster.cli.options import (
     JobCommand,
@@ -70,7 +70,12 @@ def command(
             print_json(_unstarted(ladder, passed))
         return 0 if passed else 1
     interruptions = Interruptions()  # from here on, so that every run gets into the study's file
+    if ladder.begin():
+        click.echo(
+            f"Going on with {shlex.quote(short_path(ladder.study.path))}, which was cut off.", err=as_json
+        )
     _climb(ladder, interruptions, err=as_json)
+    ladder.end()
     if ladder.study.runs and _sum_up(ladder.study, as_json=as_json):
         return 0
     return 130 if interruptions.pending else 1
@@ -104,10 +109,10 @@ def _climb(ladder: Ladder, interruptions: Interruptions, *, err: bool) -> None:
     queued: list[RunDir] = []
     run = None
     try:
-        for rung in ladder.order:
+        for rung, repeat in ladder.order:
             if interruptions.pending:
                 return
-            run = ladder.start(rung)
+            run = ladder.start(rung, repeat)
             click.echo(f"{rung.point.label}: run directory {shlex.quote(short_path(run.path))}", err=err)
             if ladder.takes_turns:
                 _wait_for(run, interruptions, err=err)

@@ -21,6 +21,7 @@ from muster.cli.output import coloured, print_findings, print_json, print_table,
 from muster.cli.study_output import print_report
 from muster.spec.errors import MusterError
 from muster.spec.units import counted
+from muster.study.points import with_changes
 from muster.study.report.content import build_report
 from muster.study.sweep.axes import MAX_POINTS
 from muster.study.sweep.candidates import Candidate, check_points
@@ -67,7 +68,7 @@ def command(
     ok, was_interrupted = bool(sweep.valid), False
     if sweep.valid and not dry_run:
         was_interrupted = _drive(sweep, max_queued or sweep.default_cap, detach=detach, err=as_json)
-        ok = not was_interrupted and not sweep.having("failed", "cancelled")
+        ok = not was_interrupted and not sweep.having("failed", "cancelled", "unknown")
     if as_json:
         _print_document(sweep, ok=ok)
     elif dry_run:
@@ -127,7 +128,7 @@ def _drive(sweep: Sweep, cap: int, *, detach: bool, err: bool) -> bool:
                 break
             with interruptions.allow():
                 for each in sweep.wait():
-                    click.echo(f"{coloured(each.state)}  {each.point.label}", err=err)
+                    click.echo(f"{coloured(each.state)}  {each.label}", err=err)
     except (KeyboardInterrupt, BrokenPipeError):
         sweep.stop_local_runs()
         return True
@@ -140,6 +141,10 @@ def _say_what_is_left(sweep: Sweep, *, err: bool) -> None:
     click.echo(err=err)
     if missing := len(sweep.having("missing")):
         click.echo(f"{missing} not submitted yet: give the same command again.", err=err)
+    if unknown := len(sweep.having("unknown")):
+        click.echo(
+            f"{unknown} may be going on elsewhere, and stay as they are: see `muster status`.", err=err
+        )
     if failed := len(sweep.having("failed")):
         click.echo(f"{failed} failed: --retry submits them again.", err=err)
     click.echo(f"See: muster report {shlex.quote(short_path(sweep.study.path))} --html report.html", err=err)
@@ -148,8 +153,8 @@ def _say_what_is_left(sweep: Sweep, *, err: bool) -> None:
 def _print_document(sweep: Sweep, *, ok: bool) -> None:
     points = [
         {
-            "label": each.point.label,
-            "overrides": each.point.overrides,
+            "label": each.label,
+            "overrides": with_changes(each.point.overrides, each.changes),
             "state": each.state,
             "problems": each.problems,
             "run_dir": each.run.path if each.run else None,

@@ -13,11 +13,13 @@ from typing import Any
 from muster.rundir.attempt import Attempt
 from muster.rundir.records import Record, append_record, last, read_records
 from muster.spec.errors import MusterError, Origin
+from muster.spec.files import writing_to
 
 FORMAT = 1
 MANIFEST = "run.json"
 SCRIPT = "job.sbatch"
 CLIENT_RECORDS = "client.records"
+SOURCE = "source.json"
 
 
 @dataclass(frozen=True)
@@ -55,18 +57,35 @@ class RunDir:
 
     def attempts(self) -> list[Attempt]:
         """Those of the latest submission."""
-        first = self._first_attempt
+        first = self.first_attempt
         return [attempt for attempt in self.all_attempts() if attempt.number >= first]
 
     @property
-    def _first_attempt(self) -> int:
+    def first_attempt(self) -> int:
         resumed = last(self.records(), "resumed")
         return (resumed.number("first") or 0) if resumed else 0
 
+    @property
+    def generation(self) -> int:
+        """The number of the latest resume, and 0 before the first."""
+        resumed = last(self.records(), "resumed")
+        return (resumed.number("number") or 0) if resumed else 0
+
+    def archive(self, number: int) -> str:
+        """The folder with what that resume replaced."""
+        return os.path.join(self.path, f"resumed-{number}")
+
+    @property
+    def has_finished(self) -> bool:
+        """Whether the batch shell has recorded that all went well."""
+        attempts = self.attempts()
+        return bool(attempts and (end := attempts[-1].end) and end.number("code") == 0)
+
     def parents(self) -> list[RunDir]:
-        """The runs that this one waits for."""
+        """The runs that this one comes after, as far as they are still there."""
         links = (os.path.join(self.path, f"after-{number}") for number in itertools.count())
-        return [RunDir(os.path.realpath(link)) for link in itertools.takewhile(os.path.exists, links)]
+        paths = map(os.path.realpath, itertools.takewhile(os.path.lexists, links))
+        return [RunDir(path) for path in paths if os.path.exists(path)]
 
     def all_attempts(self) -> list[Attempt]:
         try:
@@ -93,15 +112,19 @@ class RunDir:
         with contextlib.suppress(OSError):
             append_record(self._client_records, event, reason=reason, **fields)
 
+    def must_record(self, event: str, **fields: str) -> None:
+        """For a record that is itself the deed."""
+        with writing_to(self._client_records, fix="make room, or do this as the user who started the run"):
+            append_record(self._client_records, event, **fields)
+
     def submission(self) -> Record | None:
         """The record with the job's id. A script that was submitted by hand has only its own."""
-        return last(self.records(), "submitted") or Attempt(self.path, self._first_attempt).start
+        return last(self.records(), "submitted") or Attempt(self.path, self.first_attempt).start
 
     @property
     def is_held(self) -> bool:
         """Whether it runs in an allocation that is not its own, and whose id it shares with other runs."""
-        record = last(self.records(), "submitted")
-        return bool(record and record.text("held"))
+        return any(record.text("held") for record in self.records())
 
     def created(self) -> float:
         first = next(iter(self.records()), None) or self.submission()

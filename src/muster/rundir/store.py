@@ -6,11 +6,11 @@ import contextlib
 import itertools
 import os
 import re
-import shutil
 import time
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
+from muster.rundir.archive import archived
 from muster.rundir.directory import CLIENT_RECORDS, MANIFEST, SCRIPT, Manifest, ReadOnce, RunDir
 from muster.rundir.records import append_record, last
 from muster.spec.errors import MusterError, Origin, exists_already, shown
@@ -52,34 +52,32 @@ def create_run(manifest: Manifest, script: str, path: str | None, creator: dict[
     return RunDir(folder)
 
 
-def reopen_run(run: RunDir, replacement: tuple[Manifest, str] | None, creator: dict[str, str]) -> RunDir:
-    """Puts what belongs to the last submission away in `resumed-N`, so that the run reads as newly created."""
-    first = max((attempt.number + 1 for attempt in run.all_attempts()), default=0)
-    number = 1 + int(resumed.number("number") or 0) if (resumed := last(run.records(), "resumed")) else 1
-    archive = os.path.join(run.path, f"resumed-{number}")
-    kept = [record for record in run.records() if record.event == "code"]
+def reopen_run(
+    run: RunDir, replacements: Mapping[str, str] | None, creator: dict[str, str], generation: int = 0
+) -> RunDir:
+    """Puts the submission `generation` away in `resumed-N`, so that the run reads as newly created.
+
+    `replacements` are the new texts of its files, by name. If anything fails, the run stays as it was.
+    """
     try:
-        os.mkdir(archive)  # of two resumes at once, only one gets past this
-        for name in (SCRIPT, MANIFEST, CLIENT_RECORDS):
-            with contextlib.suppress(FileNotFoundError):
-                shutil.copy2(os.path.join(run.path, name), archive)
-        if replacement:
-            manifest, script = replacement
-            replace_text(run.script, script)
-            replace_text(os.path.join(run.path, MANIFEST), manifest.to_json() + "\n")
-        with draft_of(os.path.join(run.path, CLIENT_RECORDS)) as records:
+        # No file is replaced until all are written. The records come last, and make the resume count.
+        with (
+            archived(run, generation, creator) as number,
+            draft_of(os.path.join(run.path, CLIENT_RECORDS)) as records,
+            contextlib.ExitStack() as drafts,
+        ):
+            first = max((attempt.number + 1 for attempt in run.all_attempts()), default=0)
             append_record(records, "created", **creator)
             append_record(records, "resumed", number=number, first=first)
-            for record in kept:
-                append_record(records, "code", commit=record.text("commit"), dirty=record.text("dirty"))
-        for name in os.listdir(run.path):
-            if name == "job.log" or name.startswith("after-"):
-                os.rename(os.path.join(run.path, name), os.path.join(archive, name))
+            if code := last(run.records(), "code"):
+                append_record(records, "code", commit=code.text("commit"), dirty=code.text("dirty"))
+            for name, text in (replacements or {}).items():
+                replace_text(drafts.enter_context(draft_of(os.path.join(run.path, name))), text)
     except OSError as error:
         raise MusterError(
             f"cannot resume it: {error.strerror}",
-            Origin(error.filename or run.path),
-            fix="see `muster status`",
+            Origin(run.path),
+            fix="the run is as it was; try again when its directory can be written",
         ) from None
     return RunDir(run.path)
 
@@ -150,27 +148,39 @@ def _readable(paths: Iterable[str]) -> Iterator[RunDir]:
             continue
 
 
-def _latest(paths: list[str], job_id: str | None) -> RunDir | None:
-    """Records say which it is, so no description but its own is read."""
+def _by_age(paths: list[str], job_id: str | None) -> Iterator[RunDir]:
+    """The latest first. Records give the order, so a description is read only when its run is wanted."""
     unread = Manifest()
     runs = [ReadOnce(path, unread) for path in paths]
     if job_id is not None:
         runs = [run for run in runs if (record := run.submission()) and record.text("job") == job_id]
-    return next(_readable(run.path for run in sorted(runs, key=_age, reverse=True)), None)
+    return _readable(run.path for run in sorted(runs, key=_age, reverse=True))
+
+
+def _meant_by(wanted: str | None) -> Iterator[RunDir]:
+    """The run at a path, or else those with a job id, or else those with a name. The latest comes first."""
+    for path in (wanted, os.path.join(runs_folder(), wanted)) if wanted else ():
+        if is_run(path):
+            return iter([RunDir(os.path.realpath(path) if os.path.islink(path) else path)])
+    paths = _run_paths()
+    if wanted is None or _JOB_ID.fullmatch(wanted):
+        runs = _by_age(paths, wanted)
+        if latest := next(runs, None):
+            return itertools.chain([latest], runs)
+    return iter(
+        sorted((run for run in _readable(paths) if run.manifest.name == wanted), key=_age, reverse=True)
+    )
+
+
+def runs_called(wanted: str) -> list[RunDir]:
+    return list(_meant_by(wanted))
 
 
 def find_run(wanted: str | None) -> RunDir:
     """The run at a path, or the latest with a job id or a name, or the latest of all."""
-    for path in (wanted, os.path.join(runs_folder(), wanted)) if wanted else ():
-        if is_run(path):
-            return RunDir(os.path.realpath(path) if os.path.islink(path) else path)
-    paths = _run_paths()
-    found = _latest(paths, wanted) if wanted is None or _JOB_ID.fullmatch(wanted) else None
-    if found is None and wanted is not None:
-        found = max((run for run in _readable(paths) if run.manifest.name == wanted), key=_age, default=None)
-    if found:
+    if found := next(_meant_by(wanted), None):
         return found
-    if wanted is None or not any(_readable(paths)):
+    if wanted is None or not any(_readable(_run_paths())):
         raise MusterError(
             (f"{shown(wanted)} is no run directory, and there" if wanted else "there")
             + f" are no runs in {runs_folder()}",

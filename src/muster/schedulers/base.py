@@ -24,12 +24,20 @@ class Refused(MusterError):
 
 @dataclass(frozen=True)
 class Sighting:
-    """What the scheduler says of a job. `gone` means that it answered, and does not know the job."""
+    """What the scheduler says of a job.
 
-    phase: Literal["pending", "running", "ended", "gone", "unknown"]
+    `gone` means that it answered and does not know the job, `unknown` that it did not answer, and `elsewhere` that
+    the job is another cluster's or another machine's.
+    """
+
+    phase: Literal["pending", "running", "ended", "gone", "unknown", "elsewhere"]
     state: str = ""  # in the scheduler's words, such as TIMEOUT
     reason: str = ""
     expected_start: str = ""
+
+    @property
+    def is_live(self) -> bool:
+        return self.phase in ("pending", "running")
 
     @property
     def why_waiting(self) -> str:
@@ -38,13 +46,20 @@ class Sighting:
 
 
 class Scheduler(Protocol):
+    def place(self) -> dict[str, str]:
+        """Fields that say where a run is about to go, for its first record. Raises Unreachable."""
+
     def submit(self, run: RunDir) -> None:
         """Starts the run's script and records the job's id. Raises Refused or Unreachable."""
 
     def look_up(self, runs: Sequence[RunDir]) -> list[Sighting]:
         """One sighting for each run, from as few queries as possible."""
 
-    def cancel(self, run: RunDir) -> None: ...
+    def cancel(self, run: RunDir) -> None:
+        """Tells the run to end, and records `cancel`. If it raises, it has recorded nothing."""
+
+    def clean_up(self, run: RunDir) -> None:
+        """Ends the tasks of a run that is over, and whose batch shell was killed."""
 
 
 # A task that submits a job must not hand it its own place in the world.

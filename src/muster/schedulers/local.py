@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import signal
 import subprocess
@@ -11,11 +10,15 @@ import threading
 from collections.abc import Sequence
 
 from muster.rundir.directory import RunDir
+from muster.rundir.process import is_alive, process_fields
 from muster.rundir.records import Record
-from muster.schedulers.base import Refused, Sighting, Unreachable, environment_for_new_job
+from muster.schedulers.base import Refused, Sighting, environment_for_new_job
 
 
 class Local:
+    def place(self) -> dict[str, str]:
+        return {}  # the record names the machine of the process that writes it
+
     def submit(self, run: RunDir) -> None:
         pid = start_detached(batch_shell(run), run.job_log, environment_for_new_job())
         run.record("submitted", job=f"local-{pid}", **process_fields(pid))
@@ -25,14 +28,23 @@ class Local:
 
     def cancel(self, run: RunDir) -> None:
         record = run.submission()
-        sighting = sight_process(record)
-        if sighting.phase == "unknown":
-            raise Unreachable(sighting.reason, fix="cancel it there")
-        if record and sighting.phase == "running":
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(int(record.text("pid")), signal.SIGTERM)
-        elif record:
-            # The batch shell was killed outright, and could not end its tasks.
+        if not record:
+            run.must_record("cancel")  # for the batch shell that is about to start
+        elif is_alive(record):
+            pid = int(record.text("pid"))
+            try:
+                os.kill(pid, 0)
+                run.record("cancel")  # before the signal, which a shell ignores between two attempts
+                os.kill(pid, signal.SIGTERM)
+            except ProcessLookupError:
+                pass
+            except PermissionError:
+                raise Refused(
+                    "the run is another user's", fix="cancel it as the user who started it"
+                ) from None
+
+    def clean_up(self, run: RunDir) -> None:
+        if (record := run.submission()) and is_alive(record) is False:
             mark = f"{record.text('pid')}-{record.text('born')}"
             subprocess.run(["bash", run.script, "--clean-up", mark], check=False, capture_output=True)
 
@@ -60,27 +72,10 @@ def start_detached(argv: list[str], log_path: str, environment: dict[str, str]) 
     return process.pid
 
 
-def process_fields(pid: int = 0) -> dict[str, str]:
-    """What tells a process from a later one with its number, and from one on another login node."""
-    pid = pid or os.getpid()
-    return {"host": os.uname().nodename, "pid": str(pid), "born": _start_time(pid)}
-
-
 def sight_process(record: Record | None) -> Sighting:
-    pid = record.number("pid") if record else None
-    if not record or not pid:
-        return Sighting("gone")
-    if record.text("host") != os.uname().nodename:
+    alive = is_alive(record)
+    if record and alive is None:
         return Sighting(
-            "unknown", reason=f"it was started on {record.text('host')}, and this is another machine"
+            "elsewhere", reason=f"it was started on {record.text('host')}, and this is another machine"
         )
-    return Sighting("running" if _start_time(pid) == record.text("born") != "" else "gone")
-
-
-def _start_time(pid: int) -> str:
-    try:
-        with open(f"/proc/{pid}/stat", errors="replace") as file:
-            fields = file.read().rpartition(") ")[2].split()
-    except OSError:
-        return ""
-    return "" if len(fields) < 20 or fields[0] == "Z" else fields[19]
+    return Sighting("running" if alive else "gone")

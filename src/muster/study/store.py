@@ -40,6 +40,8 @@ class Study:
     points: list[Point] = field(default_factory=list)
     created: float = field(default_factory=time.time)
     path: str = ""  # empty until it is saved
+    fingerprints: dict[str, str] = field(default_factory=dict)  # of each point's job, by label
+    driver: dict[str, str] = field(default_factory=dict)  # the process that submits the points
 
     @property
     def runs(self) -> list[str]:
@@ -62,9 +64,7 @@ class ScalingStudy(Study):
 class SweepStudy(Study):
     kind = "sweep"
 
-    fingerprints: dict[str, str] = field(default_factory=dict)  # of each point's job, by label
     left_out: dict[str, str] = field(default_factory=dict)  # why, by label
-    driver: dict[str, str] = field(default_factory=dict)  # the process that submits the points
 
 
 _KINDS = {kind.kind: kind for kind in (ScalingStudy, SweepStudy)}

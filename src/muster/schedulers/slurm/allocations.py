@@ -10,8 +10,18 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from muster.rundir.records import Record
 from muster.schedulers.base import Refused, Unreachable
-from muster.schedulers.slurm.commands import NO_SUCH_JOB, ask, call, count_listed, in_one_line
+from muster.schedulers.slurm.cluster import why_elsewhere
+from muster.schedulers.slurm.commands import (
+    NO_SUCH_JOB,
+    ask,
+    call,
+    count_listed,
+    in_one_line,
+    query_environment,
+)
+from muster.schedulers.slurm.identity import is_allocation_of
 from muster.schedulers.slurm.queries import look_up_jobs
 from muster.schedulers.slurm.variables import for_salloc
 from muster.spec.errors import MusterError, shown
@@ -32,12 +42,13 @@ class Allocation:
     nodes: int
     cpus: int
     gpus: int
+    submitted: str  # when it was asked for, which tells it from another with its id
 
 
 def _details(job_id: str) -> str:
     if not re.fullmatch(r"[1-9][0-9]{0,8}", job_id):
         raise MusterError(f"{shown(job_id)} is not a job id, which is a number", fix=_SEE_THE_QUEUE)
-    answer = call(["scontrol", "--details", "show", "job", job_id])
+    answer = call(["scontrol", "--details", "show", "job", job_id], query_environment(epoch_times=True))
     if NO_SUCH_JOB in answer.err:
         raise MusterError(f"Slurm knows no job {job_id}: it has ended, or never was", fix=_SEE_THE_QUEUE)
     if answer.code:
@@ -75,6 +86,7 @@ def read_allocation(job_id: str) -> Allocation:
         nodes=sum(count_listed(hosts) for hosts, _, _ in groups),
         cpus=min(count_listed(f"[{cpus}]") for _, cpus, _ in groups),
         gpus=min(_gpu_count(gres) for _, _, gres in groups),
+        submitted=_field(details, "SubmitTime"),
     )
 
 
@@ -141,12 +153,30 @@ def _wait(
             on_wait(job_id, told)
 
 
-def release(job_id: str) -> None:
+def submit_time(job_id: str) -> str:
+    return _field(_details(job_id), "SubmitTime")
+
+
+def release(job_id: str, known: Sequence[Record]) -> None:
+    """`known` are the records of allocations that have had this id. If there are any, one must be of this job."""
     details = _details(job_id)
     if _field(details, "BatchFlag") != "0":
         raise MusterError(
             f"job {job_id} is a batch job, not a held allocation",
             fix="end it with `muster cancel` or scancel",
         )
+    submitted = _field(details, "SubmitTime")
+    reasons = [_why_another(record, int(submitted) if submitted.isdigit() else 0) for record in known]
+    if reasons and all(reasons):
+        raise MusterError(
+            f"job {job_id} is not the allocation that muster knows by this id: {reasons[-1]}",
+            fix=f"see `squeue --jobs {job_id}`, and if you do mean that job, end it with scancel",
+        )
     if _field(details, "JobState") in ("PENDING", "CONFIGURING", "RUNNING", "SUSPENDED"):
         ask("scancel", job_id)
+
+
+def _why_another(record: Record, submitted: int) -> str:
+    if reason := why_elsewhere(record if record.text("cluster") else None):
+        return reason
+    return "" if is_allocation_of(record, submitted) else "it has ended, and its id was given out again"

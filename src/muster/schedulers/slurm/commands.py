@@ -70,8 +70,9 @@ def environment() -> dict[str, str]:
     }
 
 
-def query_environment() -> dict[str, str]:
-    return {name: value for name, value in environment().items() if not name.startswith(_PREFERENCES)}
+def query_environment(*, epoch_times: bool = False) -> dict[str, str]:
+    variables = {name: value for name, value in environment().items() if not name.startswith(_PREFERENCES)}
+    return variables | ({"SLURM_TIME_FORMAT": "%s"} if epoch_times else {})
 
 
 def call(
@@ -93,9 +94,9 @@ def call(
     return Answer(done.returncode, os.fsdecode(done.stdout), done.stderr.decode(errors="replace"))
 
 
-def ask(*argv: str) -> str:
+def ask(*argv: str, epoch_times: bool = False) -> str:
     """The output of a query that has to succeed."""
-    answer = call(argv)
+    answer = call(argv, query_environment(epoch_times=epoch_times))
     if answer.code:
         raise _unreachable(argv[0], answer.complaint)
     return answer.out

@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from muster.schedulers.base import Unreachable
+from muster.schedulers.slurm.cluster import setting
 from muster.schedulers.slurm.commands import ask, call, count_listed
 from muster.spec.ranges import expand_hosts
 from muster.spec.site import NodeKind, Partition, Site
@@ -55,15 +56,6 @@ def reservations() -> list[str]:
     except Unreachable:
         return []
     return re.findall(r"^ReservationName=(\S+)", answer.out, re.MULTILINE)
-
-
-def cluster_name() -> str | None:
-    return _setting("ClusterName")
-
-
-def _setting(name: str) -> str | None:
-    match = re.search(rf"^{name}\s*=\s*(\S+)", call(["scontrol", "show", "config"]).out, re.MULTILINE)
-    return match[1] if match else None
 
 
 def _pairs(line: str) -> dict[str, str]:
@@ -145,7 +137,7 @@ def _gpus(gres: str) -> tuple[int, str | None]:
 
 def _mpi() -> str:
     """`srun` where the cluster has chosen a plug-in, and else the best of what is installed."""
-    if os.environ.get("SLURM_MPI_TYPE") or _setting("MpiDefault") not in (None, "none", "(null)"):
+    if os.environ.get("SLURM_MPI_TYPE") or setting("MpiDefault") not in (None, "none", "(null)"):
         return "srun"
     answer = call(["srun", "--mpi=list"])  # on standard error before 22.05
     plugins = re.findall(r"^(?:srun:)?\s*(\w+)\s*$", answer.out + answer.err, re.MULTILINE)

@@ -1,18 +1,22 @@
-"""Submits, looks up and cancels Slurm jobs, and makes sure that a job is the run's own."""
+"""Submits, looks up and cancels Slurm jobs."""
 
 from __future__ import annotations
 
-import glob
+import contextlib
 import os
 import re
 from collections.abc import Sequence
 
-from muster.rundir.directory import CLIENT_RECORDS, SCRIPT, RunDir
+from muster.rundir.directory import CLIENT_RECORDS, RunDir
 from muster.rundir.records import read_records
 from muster.schedulers.base import Refused, Sighting, Unreachable
+from muster.schedulers.slurm.cluster import cluster_fields
 from muster.schedulers.slurm.commands import ask, call
-from muster.schedulers.slurm.queries import logs_of, look_up_jobs, my_commands, my_logs
+from muster.schedulers.slurm.directives import directives_in, own_dependency
+from muster.schedulers.slurm.identity import is_log_of, is_script_of, job_id, sight_jobs, without_cluster
+from muster.schedulers.slurm.queries import my_commands, my_details
 from muster.schedulers.slurm.variables import for_sbatch
+from muster.spec.slurm_options import SlurmOption
 
 # Site wrappers and submit filters print around the id.
 _JOB_ID = re.compile(r"^(?:Submitted batch job )?([0-9]+)(?:;\S+)?\s*$", re.MULTILINE)
@@ -25,53 +29,72 @@ _LOST_ANSWER = re.compile(
 
 
 class Slurm:
+    def place(self) -> dict[str, str]:
+        return cluster_fields()
+
     def submit(self, run: RunDir) -> None:
+        """Never submits twice: a job whose id was lost may yet appear."""
         try:
             run.record("submitted", job=_sbatch(run))
-        except Unreachable as error:
-            _adopt_or_raise(run, error)
+        except (Refused, Unreachable):
+            with contextlib.suppress(Unreachable):
+                _adopt([run])  # also after a refusal, which may be a wrapper's that gave up waiting
+            if not run.submission():
+                raise
 
     def look_up(self, runs: Sequence[RunDir]) -> list[Sighting]:
+        if sightings := without_cluster(runs):
+            return sightings
         try:
             _adopt([run for run in runs if not run.submission()])
-            return _sightings(runs)
+            return sight_jobs(runs)
         except Unreachable as error:
             return [Sighting("unknown", reason=error.message)] * len(runs)
 
     def cancel(self, run: RunDir) -> None:
         sighting = self.look_up([run])[0]
-        if sighting.phase == "unknown":
+        if sighting.phase in ("unknown", "elsewhere"):
             raise Unreachable(sighting.reason, fix="the job was not cancelled; try again")
-        if sighting.phase in ("pending", "running"):
+        if sighting.is_live:
             ask("scancel", job_id(run))
+        if sighting.is_live or not run.submission():
+            run.record("cancel")
 
-
-def job_id(run: RunDir) -> str:
-    record = run.submission()
-    return record.text("job") if record and record.number("job") else ""
+    def clean_up(self, run: RunDir) -> None:
+        """Slurm ends all that belongs to a job."""
 
 
 def _sbatch(run: RunDir) -> str:
     """The new job's id. After Unreachable, there may or may not be a job."""
-    options = ["--parsable", *_dependency(run), f"--output={_literal_path(run.job_log)}"]
-    answer = call(["sbatch", *options, run.script, "--run-dir", run.path], for_sbatch(_flags_in(run.script)))
+    directives = directives_in(run.script)
+    options = ["--parsable", *_dependency(run, directives), f"--output={_literal_path(run.job_log)}"]
+    arguments = ["--run-dir", run.path, "--resumed", str(run.generation)]
+    fix = f"the job may still appear; see `muster status {run.path}`"
+    try:
+        answer = call(
+            ["sbatch", *options, run.script, *arguments], for_sbatch(flag for flag, _ in directives)
+        )
+    except Unreachable as error:
+        raise Unreachable(error.message, fix=fix) from None
     ids: list[str] = _JOB_ID.findall(answer.out)
     if answer.code == 0 and ids:
         return ids[-1]
     if answer.code <= 0 or _LOST_ANSWER.search(answer.err):  # below 0: a signal, such as Ctrl-C
-        raise Unreachable(f"sbatch gave no job id: {answer.complaint}")
+        raise Unreachable(f"sbatch gave no job id: {answer.complaint}", fix=fix)
     raise Refused(f"sbatch refused the job: {answer.complaint}")
 
 
-def _flags_in(script: str) -> list[str]:
-    with open(script, errors="replace") as file:
-        return re.findall(r"^#SBATCH (--[\w-]+|-\w)", file.read(), re.MULTILINE)
-
-
-def _dependency(run: RunDir) -> list[str]:
-    """Without the second option, a job whose parent failed would wait for ever."""
-    parents = ":".join(job_id(parent) for parent in run.parents())
-    return [f"--dependency=afterok:{parents}", "--kill-on-invalid-dep=yes"] if parents else []
+def _dependency(run: RunDir, directives: Sequence[SlurmOption]) -> list[str]:
+    """A parent that has completed is left out, since its id may be another job's by now."""
+    queued = [
+        parent for parent in run.parents() if parent.manifest.scheduler == "slurm" and not parent.is_held
+    ]
+    ids = [job_id(parent) for parent in queued if not parent.has_finished]
+    if not ids:
+        return []
+    conditions = filter(None, [own_dependency(directives), "afterok:" + ":".join(ids)])
+    # Without the second option, a job whose parent failed would wait for ever.
+    return [f"--dependency={','.join(conditions)}", "--kill-on-invalid-dep=yes"]
 
 
 def _literal_path(path: str) -> str:
@@ -79,62 +102,17 @@ def _literal_path(path: str) -> str:
     return path.replace("\\", "\\\\") if "\\" in path else path.replace("%", "%%")
 
 
-def _sightings(runs: Sequence[RunDir]) -> list[Sighting]:
-    """Ids are used again, after a wrap or on another cluster that sees the same disk.
-
-    A job that runs another script is still the run's if it writes the run's log: some sites submit a copy.
-    """
-    ids = [job_id(run) for run in runs]
-    jobs = look_up_jobs(ids)
-    sightings = [jobs[job].sighting for job in ids]
-    doubted = [at for at, run in enumerate(runs) if _is_another_script(jobs[ids[at]].command, run)]
-    logs = logs_of(ids[at] for at in doubted)
-    for at in doubted:
-        if not _is_log_of(logs.get(ids[at], ""), runs[at]):
-            sightings[at] = Sighting("gone")
-    return sightings
-
-
-def _is_another_script(command: str, run: RunDir) -> bool:
-    if not command.startswith("/") or not (run.path + os.path.realpath(run.path)).isprintable():
-        return False  # squeue's answer cannot tell
-    if any(ending in command for ending in _endings(run, SCRIPT)):
-        return False
-    return any(record.event == "submitted" for record in run.records())  # by hand, it can lie anywhere
-
-
-def _is_log_of(log: str, run: RunDir) -> bool:
-    endings = _endings(run, os.path.basename(run.job_log))
-    return log.endswith((*endings, *map(_literal_path, endings)))
-
-
-def _endings(run: RunDir, name: str) -> list[str]:
-    """How the path of a run's file ends. Login nodes can see one disk under different paths."""
-    return [f"/{os.path.basename(path)}/{name}" for path in (run.path, os.path.realpath(run.path))]
-
-
-def _adopt_or_raise(run: RunDir, error: Unreachable) -> None:
-    """Never submits again: the first submission may yet appear."""
-    try:
-        _adopt([run])
-    except Unreachable:
-        raise error from None
-    if not run.submission():
-        fix = f"the job may still appear; see `muster status {run.path}`"
-        raise Unreachable(error.message, fix=fix) from None
-
-
 def _adopt(runs: list[RunDir]) -> None:
     """Finds, by their scripts or logs, jobs whose ids were never recorded because sbatch or muster was cut off."""
     commands = my_commands() if runs else {}
     if not commands:
         return
-    logs = None
+    details = None
     for run in runs:
-        jobs = [job for job, command in commands.items() if f"{command} ".startswith(f"{run.script} ")]
+        jobs = [job for job, command in commands.items() if is_script_of(command, run)]
         if not jobs:
-            logs = my_logs() if logs is None else logs
-            jobs = [job for job, log in logs.items() if log in (run.job_log, _literal_path(run.job_log))]
+            details = my_details() if details is None else details
+            jobs = [job for job, each in details.items() if is_log_of(each.log, run)]
         earlier = _earlier_jobs(run)
         for job in jobs:
             if job not in earlier:
@@ -143,8 +121,7 @@ def _adopt(runs: list[RunDir]) -> None:
 
 def _earlier_jobs(run: RunDir) -> set[str]:
     """Those that a resumed run had before, which Slurm may still list."""
-    archives = glob.glob(f"{glob.escape(run.path)}/resumed-*/{CLIENT_RECORDS}")
-    records = [record for path in archives for record in read_records(path)]
-    current = {attempt.number for attempt in run.attempts()}
-    records += [old.start for old in run.all_attempts() if old.start and old.number not in current]
+    archives = map(run.archive, range(1, run.generation + 1))
+    records = [record for path in archives for record in read_records(os.path.join(path, CLIENT_RECORDS))]
+    records += [old.start for old in run.all_attempts() if old.start and old.number < run.first_attempt]
     return {record.text("job") for record in records}

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from muster.schedulers.base import Sighting, Unreachable
-from muster.schedulers.slurm.commands import NO_SUCH_JOB, call
+from muster.schedulers.slurm.commands import NO_SUCH_JOB, call, query_environment
 
 _WAITING = {
     "CONFIGURING", "EXPEDITING", "PENDING", "REQUEUED", "REQUEUE_FED", "REQUEUE_HOLD", "RESV_DEL_HOLD",
@@ -19,12 +19,29 @@ _ENDED = {
     "REVOKED", "TIMEOUT",
 }  # fmt: skip
 _IDS_A_CALL = 5000  # Linux takes no argument of more than 128 KiB
-_LOG_COLUMNS = "--Format=JobID:32,STDOUT:4096"
+_APART = "\x1f"  # a name and a path can both hold any printable character
+_DETAILS = "--Format=" + ",".join(
+    f"{column}:{_APART}" for column in ("JobID", "SubmitTime", "RestartCnt", "Name", "STDOUT")
+)
+
+
+class Details(NamedTuple):
+    """What tells a job from another with its id."""
+
+    submitted: int  # by the controller's clock; 0 if it does not say
+    name: str
+    restarts: int = 0
+    log: str = ""
 
 
 class QueuedJob(NamedTuple):
     sighting: Sighting
     command: str = ""  # its script, where Slurm still knows that
+    account: Details | None = None  # where only accounting knows the job
+
+    @property
+    def is_listed(self) -> bool:
+        return self.sighting.phase != "gone" and not self.account
 
 
 def look_up_jobs(ids: Iterable[str]) -> dict[str, QueuedJob]:
@@ -36,23 +53,33 @@ def look_up_jobs(ids: Iterable[str]) -> dict[str, QueuedJob]:
     return {job: found.get(job, QueuedJob(Sighting("gone"))) for job in wanted}
 
 
-def logs_of(ids: Iterable[str]) -> dict[str, str]:
-    """Where each job's output goes."""
-    return _by_job(_squeue(_selections(ids), _LOG_COLUMNS))
+def details_of(ids: Iterable[str]) -> dict[str, Details]:
+    return _details(_selections(ids))
 
 
-def my_logs() -> dict[str, str]:
-    return _by_job(_squeue(["--me"], _LOG_COLUMNS))
+def my_details() -> dict[str, Details]:
+    return _details(["--me"])
+
+
+def _details(selections: Sequence[str]) -> dict[str, Details]:
+    rows = (line.split(_APART) for line in _squeue(selections, _DETAILS, epoch_times=True))
+    return {
+        row[0]: Details(_number(row[1]), row[3], _number(row[2]), row[4]) for row in rows if len(row) >= 5
+    }
+
+
+def _number(text: str) -> int:
+    return int(text) if text.isascii() and text.isdigit() else 0
 
 
 def my_commands() -> dict[str, str]:
-    return _by_job(_squeue(["--me"], "--format=%i|%o"), "|")
+    return _by_job(_squeue(["--me"], "--format=%i|%o"))
 
 
-def steps_named(job: str, name: str) -> list[str]:
-    """The job's steps called NAME or NAME:NUMBER."""
-    out = call(["squeue", "--noheader", "--steps", f"--jobs={job}", "--format=%i %j"]).out
-    return re.findall(rf"^([0-9]+\.[0-9]+) {re.escape(name)}(?::[0-9]+)?$", out, re.MULTILINE)
+def steps_of(ids: Iterable[str]) -> dict[str, str]:
+    """The name of each step of these jobs, by its id, as in 12.3."""
+    steps = _by_job(_squeue(_selections(ids), "--format=%i|%j", listing="--steps"))
+    return {step: name for step, name in steps.items() if re.fullmatch(r"[0-9]+\.[0-9]+", step)}
 
 
 def _from_queue(ids: Iterable[str]) -> dict[str, QueuedJob]:
@@ -74,13 +101,18 @@ def _sighting(state: str, reason: str, start: str) -> Sighting:
 
 def _from_accounting(ids: Iterable[str]) -> dict[str, QueuedJob]:
     """Many clusters keep no accounts. And only an end is believed: the database can lag behind for ever."""
-    argv = ["sacct", "--noheader", "--parsable2", "--allocations", "--format=JobIDRaw,State"]
+    argv = ["sacct", "--noheader", "--parsable2", "--allocations", "--format=JobIDRaw,State,Submit,JobName"]
     lines = []
     with contextlib.suppress(Unreachable):
         for selection in _selections(ids):
-            lines += call([*argv, selection], timeout=20).out.splitlines()
-    states = {job: text.split(" ")[0] for job, text in _by_job(lines, "|").items()}  # CANCELLED by 1000
-    return {job: QueuedJob(Sighting("ended", state)) for job, state in states.items() if state in _ENDED}
+            lines += call([*argv, selection], query_environment(epoch_times=True), 20).out.splitlines()
+    found = {}
+    for job, text in _by_job(lines).items():
+        said, _, rest = text.partition("|")
+        submitted, _, name = rest.partition("|")
+        if (state := said.split(" ")[0]) in _ENDED:  # CANCELLED by 1000
+            found[job] = QueuedJob(Sighting("ended", state), account=Details(_number(submitted), name))
+    return found
 
 
 def _selections(ids: Iterable[str]) -> list[str]:
@@ -88,16 +120,18 @@ def _selections(ids: Iterable[str]) -> list[str]:
     return ["--jobs=" + ",".join(listed[at : at + _IDS_A_CALL]) for at in range(0, len(listed), _IDS_A_CALL)]
 
 
-def _squeue(selections: Sequence[str], columns: str) -> list[str]:
-    lines = []
+def _squeue(
+    selections: Sequence[str], columns: str, *, listing: str = "--states=all", epoch_times: bool = False
+) -> list[str]:
+    lines, variables = [], query_environment(epoch_times=epoch_times)
     for selection in selections:
-        answer = call(["squeue", "--noheader", "--all", "--states=all", selection, columns])
+        answer = call(["squeue", "--noheader", "--all", listing, selection, columns], variables)
         if answer.code and NO_SUCH_JOB not in answer.err:
             raise Unreachable(f"Slurm does not answer (squeue: {answer.complaint})")
         lines += answer.out.splitlines()
     return lines
 
 
-def _by_job(lines: Iterable[str], separator: str = " ") -> dict[str, str]:
-    pairs = (line.partition(separator) for line in lines)
+def _by_job(lines: Iterable[str]) -> dict[str, str]:
+    pairs = (line.partition("|") for line in lines)
     return {job: value.strip() for job, _, value in pairs}

@@ -48,6 +48,14 @@ muster_record_commit() {
   echo "code time=$(date +%s) commit=${commit%-dirty} dirty=$dirty" >>"$MUSTER_RUN_DIR/client.records"
 }
 
+# muster_is_withdrawn [RESUMES]: a job that sbatch delivered late can find its run given up, or resumed as another job.
+muster_is_withdrawn() {
+  awk -v own="${1-}" '
+    $1 == "cancel" || $1 == "refused" {ended = 1}
+    $1 == "resumed" {resumes = substr($3, 8) + 0}
+    END {exit !(own == "" || own == resumes + 0 ? ended : own < resumes)}' "$MUSTER_RUN_DIR/client.records" 2>/dev/null
+}
+
 muster_open_attempt() {
   MUSTER_ATTEMPT=0
   while [[ -d $MUSTER_RUN_DIR/attempt-$MUSTER_ATTEMPT ]]; do MUSTER_ATTEMPT=$((MUSTER_ATTEMPT + 1)); done
@@ -178,6 +186,8 @@ muster_begin() {
   muster_find_host
   muster_identify_job "$@"
   if [[ ${1-} == --run-dir ]]; then MUSTER_RUN_DIR=$2; else muster_make_run_dir; fi
+  if [[ ${3-} == --resumed ]]; then muster_resumes=$4; fi
+  if muster_is_withdrawn "${muster_resumes-}"; then muster_die "this job's run was cancelled or replaced"; fi
   muster_open_attempt
   trap muster_end EXIT
   muster_set_traps

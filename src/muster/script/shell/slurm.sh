@@ -18,7 +18,12 @@ muster_list_steps() {
 muster_identify_job() {
   muster_enter_allocation "$@"
   [[ -n ${SLURM_JOB_ID-} ]] || muster_die "this script is for Slurm: submit it with sbatch"
-  muster_job_id=$SLURM_JOB_ID muster_identity=
+  muster_job_id=$SLURM_JOB_ID muster_identity=cluster=${SLURM_CLUSTER_NAME-}
+  [[ ${1-} != --run-dir ]] || return 0
+  # Submitted by hand, so only this record can tell the job and its cluster from others of the same id and name.
+  muster_identity+=" controller=$(muster_slurm_setting 'SlurmctldHost[0]') saves=$(muster_slurm_setting StateSaveLocation)"
+  muster_identity+=" submit=$(SLURM_TIME_FORMAT=%s squeue --noheader --jobs="$muster_job_id" --format=%V)"
+  muster_identity+=" name=${SLURM_JOB_NAME//[[:space:]]/_}"
 }
 
 # Slurm signals the tasks itself. The batch shell only has to outlive them.

@@ -9,9 +9,10 @@ from functools import cache
 
 from muster.api.status import Status, statuses_of
 from muster.doctor.diagnosis import Diagnosis, masked
-from muster.rundir.directory import ReadOnce, RunDir
+from muster.rundir.differences import changed_parameters, differing_keys, flatten
+from muster.rundir.directory import Manifest, ReadOnce, RunDir
 from muster.spec.errors import MusterError
-from muster.study.report.differences import differing_keys, flatten
+from muster.study.points import label_as_run
 from muster.study.scale.outcomes import outcome_of
 from muster.study.scale.scaling import Scaling, scaling_of
 from muster.study.store import ScalingStudy, Study, SweepStudy
@@ -75,12 +76,24 @@ def _labels_and_notes(studies: Sequence[Study]) -> tuple[dict[str, str], list[st
         for point in study.points:
             label = prefix + masked(point.label)
             for number, path in enumerate(point.runs, 1):
-                labels.setdefault(path, f"{label} #{number}" if len(point.runs) > 1 else label)
+                changes = _changes(path)
+                as_run = prefix + masked(label_as_run(point, changes))
+                if changes:
+                    notes.append(
+                        masked(f"{label}: its run was resumed with {' '.join(changes)}, and is labelled so")
+                    )
+                    if any(as_run == prefix + other.label for other in study.points):
+                        as_run += " (resumed)"
+                labels.setdefault(path, f"{as_run} #{number}" if len(point.runs) > 1 else as_run)
             if not point.runs:
                 notes.append(f"{label}: not submitted")
         if isinstance(study, SweepStudy):
             notes += [masked(f"{prefix}{label}: left out: {why}") for label, why in study.left_out.items()]
     return labels, notes
+
+
+def _changes(path: str) -> list[str]:
+    return changed_parameters(RunDir(path, Manifest()))  # which reads no description unless it was resumed
 
 
 @cache

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from muster.rundir.differences import attempts_since_change
 from muster.rundir.metrics import curves
 from muster.study.report.chart import Series, chart
 from muster.study.report.content import Report
@@ -45,7 +46,7 @@ def scaling_plots(scaling: Scaling) -> Iterator[str]:
 def metric_plots(report: Report) -> Iterator[str]:
     measured = [row for row in report.rows if row.status.metrics]
     drawn = [
-        (row.label, f"c{index}", curves(row.run.all_attempts(), row.run.manifest.metrics, _POINTS))
+        (row.label, f"c{index}", curves(attempts_since_change(row.run), row.run.manifest.metrics, _POINTS))
         for index, row in enumerate(measured[:_CURVES])
     ]
     charts, remarks = [], []

@@ -7,10 +7,13 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from muster.api.allocation import compile_either
+from muster.api.cancel import withdraw
 from muster.api.compile import Compiled, site_of
 from muster.api.launch import launch
 from muster.api.sites import FoundSite
 from muster.rundir.directory import RunDir
+from muster.rundir.process import is_alive, process_fields
+from muster.rundir.records import Record
 from muster.schedulers.base import Scheduler
 from muster.spec.config import read_config
 from muster.spec.document import Table, is_null
@@ -20,10 +23,11 @@ from muster.spec.settings import Settings
 from muster.spec.study import Mesh
 from muster.spec.units import counted
 from muster.study.checkpoints import with_shared_checkpoints_refused
+from muster.study.points import SIZE_KEYS, fingerprint
+from muster.study.scale.outcomes import outcomes_of
 from muster.study.scale.scaling import PER_GPU
-from muster.study.store import Point, ScalingStudy, save_study
+from muster.study.store import Point, ScalingStudy, Study, all_studies, save_study
 
-_SIZE_KEYS = ("gpus", "nodes", "gpus_per_node", "ranks_per_node")
 _A_TIME = re.compile("(ms|s|sec|seconds|time)_per_")
 
 
@@ -49,15 +53,49 @@ class Ladder:
         return bool(self.rungs[0].held) or self.rungs[0].compiled.site.site.scheduler == "local"
 
     @property
-    def order(self) -> list[Rung]:
-        """The whole ladder and then again, so that a slow spell of the machine does not fall on one rung."""
-        return self.rungs * self.study.repeat
+    def order(self) -> list[tuple[Rung, int]]:
+        """Each rung with the number of its repeat.
 
-    def start(self, rung: Rung) -> RunDir:
-        run = launch(rung.compiled, held=rung.held)
-        rung.point.runs.append(run.path)
+        The whole ladder and then again, so that a slow spell of the machine does not fall on one rung.
+        """
+        return [(rung, repeat) for repeat in range(self.study.repeat) for rung in self.rungs]
+
+    def begin(self) -> bool:
+        """Takes over the runs of the same ladder if its command was cut off, and says whether there are any."""
+        self.study.driver = process_fields()
+        same = [study for study in all_studies() if _what_is_run(study) == _what_is_run(self.study)]
+        if not same or not same[-1].driver or is_alive(Record("driver", same[-1].driver)):
+            return False
+        self.study.path = same[-1].path
+        outcomes = outcomes_of(same[-1])
+        for point, earlier in zip(self.study.points, same[-1].points, strict=False):
+            for path in filter(outcomes.__contains__, earlier.runs):
+                run, outcome = RunDir(path), outcomes[path]
+                if outcome.state in ("failed", "cancelled"):
+                    withdraw(run)
+                elif not outcome.changes:
+                    point.runs.append(path)
         save_study(self.study)
-        return run
+        return bool(self.study.runs)
+
+    def start(self, rung: Rung, repeat: int) -> RunDir:
+        def remember(run: RunDir) -> None:
+            rung.point.runs.append(run.path)
+            save_study(self.study)
+
+        if repeat < len(rung.point.runs):
+            return RunDir(rung.point.runs[repeat])
+        return launch(rung.compiled, held=rung.held, on_created=remember)
+
+    def end(self) -> None:
+        """From now on, the same command measures anew."""
+        self.study.driver = {}
+        if self.study.path:
+            save_study(self.study)
+
+
+def _what_is_run(study: Study) -> object:
+    return (study.fingerprints, study.repeat) if isinstance(study, ScalingStudy) else None
 
 
 def parse_counts(text: str) -> list[int]:
@@ -82,7 +120,7 @@ def build_ladder(
     ignore: Sequence[str],
 ) -> Ladder:
     """Nothing is started or written."""
-    if clash := next((key for key in overridden_keys(job) if key in _SIZE_KEYS), None):
+    if clash := next((key for key in overridden_keys(job) if key in SIZE_KEYS), None):
         raise MusterError(
             f"--gpus sizes each rung, so {clash} cannot be set for all of them",
             fix=f"set it for one rung, as in study.rungs.{counts[-1]}.{clash}=...",
@@ -118,7 +156,7 @@ def _settings_of(job: Job, found: FoundSite) -> Settings:
 def _sizing(layer: Table, growing: Mesh | None, gpus: int) -> list[str]:
     """The overrides that size a rung, as far as its own `layer` of keys does not."""
     words = []
-    if all(is_null(layer.entries.get(key)) for key in _SIZE_KEYS):
+    if all(is_null(layer.entries.get(key)) for key in SIZE_KEYS):
         words.append(f"gpus={gpus}")
     if growing and growing.size and is_null(layer.find("study.mesh.size")):
         words.append(f"study.mesh.size={_grown(growing.size, gpus)}")
@@ -157,6 +195,7 @@ def _study_of(
         job=settings.source.origin.file,
         site=found.site.name,
         points=[rung.point for rung in rungs],
+        fingerprints={rung.point.label: fingerprint(rung.compiled.plan) for rung in rungs},
         weak=weak,
         repeat=repeat,
         throughput=settings.study.throughput,

@@ -5,6 +5,8 @@ from __future__ import annotations
 import contextlib
 
 from muster.api.status import Status, statuses_of
+from muster.doctor.diagnosis import masked
+from muster.rundir.differences import changed_parameters
 from muster.rundir.directory import RunDir
 from muster.rundir.metrics import last_texts
 from muster.spec.errors import MusterError
@@ -25,4 +27,4 @@ def outcome_of(run: RunDir, status: Status) -> Outcome:
     """With the metrics of the last attempt alone: what a failed one printed proves nothing."""
     attempts = run.attempts()
     texts = last_texts(attempts[-1], run.manifest.metrics) if attempts else {}
-    return Outcome(status.state, status.reason, texts)
+    return Outcome(status.state, status.reason, texts, masked(" ".join(changed_parameters(run))))

@@ -20,6 +20,7 @@ class Outcome:
     state: str
     reason: str = ""
     texts: Mapping[str, str] = field(default_factory=dict)
+    changes: str = ""  # what resumes have changed, which makes it no measurement of its rung
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class Scaling:
 PER_GPU = "_per_gpu"  # the ending of a metric that gives one GPU's share
 _GONE = Outcome("failed", "its run directory cannot be read")
 _Answers = dict[str, tuple[str, int]]  # for a metric of `same`: its text, and the GPUs that printed it
-_WORST_FIRST = ("failed", "cancelled", "running", "pending", "completed")
+_WORST_FIRST = ("failed", "cancelled", "unknown", "running", "pending", "completed")
 
 
 def scaling_of(study: ScalingStudy, outcomes: Mapping[str, Outcome]) -> Scaling:
@@ -87,7 +88,7 @@ def scaling_of(study: ScalingStudy, outcomes: Mapping[str, Outcome]) -> Scaling:
 
 
 def _completed(runs: list[Outcome]) -> list[Outcome]:
-    return [run for run in runs if run.state == "completed"]
+    return [run for run in runs if run.state == "completed" and not run.changes]
 
 
 def _each_once(problems: Iterable[str]) -> list[str]:
@@ -126,7 +127,9 @@ def _throughput(run: Outcome, metric: str | None) -> float | None:
 
 
 def _problem(run: Outcome, metric: str | None) -> str | None:
-    if run.state in ("failed", "cancelled"):
+    if run.changes:
+        return f"it was resumed with {run.changes}, so it does not measure this rung"
+    if run.state in ("failed", "cancelled", "unknown"):
         return run.state + (f": {run.reason}" if run.reason else "")
     if run.state != "completed" or not metric or _throughput(run, metric):
         return None

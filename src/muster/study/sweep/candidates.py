@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -15,6 +13,7 @@ from muster.spec.config import read_config
 from muster.spec.errors import MusterError
 from muster.spec.job import Job, chosen_site
 from muster.study.checkpoints import with_shared_checkpoints_refused
+from muster.study.points import label_as_run
 from muster.study.store import Point
 from muster.study.sweep.axes import grid, label_of, parse_axes
 
@@ -27,6 +26,7 @@ class Candidate:
     compiled: Compiled
     run: RunDir | None = None
     status: Status | None = None
+    changes: Sequence[str] = ()  # what resumes had changed in its run when it had that status
 
     @property
     def problems(self) -> list[str]:
@@ -42,11 +42,8 @@ class Candidate:
         return "pending" if self.run else "missing"
 
     @property
-    def fingerprint(self) -> str:
-        """Of the job as it resolves, with the configs that it embeds. Not of the script, which muster may improve."""
-        plan = self.compiled.plan
-        essence = [plan.manifest.job, plan.manifest.site, plan.folder, plan.files]
-        return hashlib.sha256(json.dumps(essence, sort_keys=True).encode()).hexdigest()[:20]
+    def label(self) -> str:
+        return label_as_run(self.point, self.changes)
 
 
 @dataclass(frozen=True)
@@ -57,6 +54,11 @@ class Unusable:
     error: MusterError
     state = "invalid"
     run = status = None
+    changes = ()
+
+    @property
+    def label(self) -> str:
+        return self.point.label
 
     @property
     def problems(self) -> list[str]:

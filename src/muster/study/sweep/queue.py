@@ -5,14 +5,17 @@ from __future__ import annotations
 import time
 from collections.abc import Sequence
 
+from muster.api.cancel import cancel, clean_up, withdraw
 from muster.api.follow import query_interval
-from muster.api.launch import cancel, clean_up, launch
+from muster.api.launch import launch
 from muster.api.status import recorded_verdict, statuses_of
+from muster.rundir.differences import changed_parameters
 from muster.rundir.directory import RunDir
+from muster.rundir.process import is_alive, process_fields
 from muster.rundir.records import Record, last
 from muster.rundir.store import is_run
-from muster.schedulers.local import process_fields, sight_process
 from muster.spec.errors import MusterError, Origin
+from muster.study.points import fingerprint
 from muster.study.store import SweepStudy, all_studies, save_study
 from muster.study.sweep.candidates import Candidate, Unusable, valid_among
 
@@ -28,7 +31,7 @@ class Sweep:
             site=self.valid[0].compiled.plan.manifest.site if self.valid else "",
             job=file,
             points=[each.point for each in self.valid],
-            fingerprints={each.point.label: each.fingerprint for each in self.valid},
+            fingerprints={each.point.label: fingerprint(each.compiled.plan) for each in self.valid},
             left_out={
                 each.point.label: each.problems[0].splitlines()[0] for each in checked if each.problems
             },
@@ -65,7 +68,7 @@ class Sweep:
                 self.study.path = study.path
         for each in self.valid:
             path = runs.get(self.study.fingerprints[each.point.label])
-            if path and is_run(path):
+            if path and is_run(path) and not changed_parameters(RunDir(path)):
                 each.run, each.point.runs = RunDir(path), [path]
         refresh(self.valid)
         for each in self.having("cancelled", "failed"):
@@ -89,9 +92,13 @@ class Sweep:
         return self.having("missing")[: max(0, cap - len(self.active))]
 
     def submit(self, candidate: Candidate) -> None:
-        candidate.run = launch(candidate.compiled)
-        candidate.point.runs = [candidate.run.path]
-        save_study(self.study)
+        def remember(run: RunDir) -> None:
+            candidate.point.runs = [run.path]
+            save_study(self.study)
+
+        for path in candidate.point.runs:
+            withdraw(RunDir(path))
+        candidate.run = launch(candidate.compiled, on_created=remember)
 
     def wait(self) -> list[Candidate]:
         """Until a run ends; returns those that did. Files are read often, and Slurm is asked seldom."""
@@ -106,7 +113,7 @@ class Sweep:
             else:
                 refresh(active)
                 next_query = now + query_interval(now - began)
-            if ended := [each for each in active if each.status and each.status.is_over]:
+            if ended := [each for each in active if each.state not in ("pending", "running")]:
                 break
             time.sleep(_pause(waited=now - began, last_look=time.monotonic() - now))
         for run in _runs_of(ended):
@@ -121,8 +128,9 @@ class Sweep:
 def refresh(candidates: Sequence[Candidate]) -> None:
     """With one question to the scheduler for all."""
     started = [each for each in candidates if each.run]
-    for each, status in zip(started, statuses_of(_runs_of(started)), strict=True):
-        each.status = status
+    runs = _runs_of(started)
+    for each, run, status in zip(started, runs, statuses_of(runs), strict=True):
+        each.status, each.changes = status, changed_parameters(run)
 
 
 def _runs_of(candidates: Sequence[Candidate]) -> list[RunDir]:
@@ -144,7 +152,7 @@ def _never_reached_the_queue(run: RunDir) -> bool:
 
 def _refuse_if_driven(study: SweepStudy) -> None:
     driver = Record("driver", study.driver)
-    if sight_process(driver).phase == "running":
+    if is_alive(driver):
         raise MusterError(
             f"process {driver.text('pid')} is running these points, and two would submit them twice",
             Origin(study.path),

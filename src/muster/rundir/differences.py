@@ -1,0 +1,66 @@
+"""What sets runs apart, and a resumed run from what it was: the keys of their jobs, as they were resolved."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import json
+import os
+from collections.abc import Iterator, Mapping, Sequence
+
+from muster.rundir.attempt import Attempt
+from muster.rundir.directory import RunDir
+from muster.spec.errors import MusterError
+
+# These say where and how long a job runs, and not what it computes.
+_NO_PARAMETERS = ("time", "slurm", "restart", "watch", "ignore")
+
+
+def flatten(keys: Mapping[str, object], prefix: str = "") -> dict[str, str]:
+    """Dotted keys, as on the command line."""
+    flat = {}
+    for name, value in keys.items():
+        if isinstance(value, dict):
+            flat.update(flatten(value, f"{prefix}{name}."))
+        else:
+            flat[f"{prefix}{name}"] = (
+                value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            )
+    return flat
+
+
+def differing_keys(jobs: Sequence[Mapping[str, str]]) -> list[str]:
+    keys = dict.fromkeys(key for job in jobs for key in job)
+    return [key for key in keys if any(job.get(key) != jobs[0].get(key) for job in jobs)]
+
+
+def changed_parameters(run: RunDir) -> list[str]:
+    """As key=value words, what resumes have changed since the run was first submitted."""
+    submissions = list(_submissions(run))
+    if not submissions:
+        return []
+    first, now = _parameters(submissions[0]), _parameters(submissions[-1])
+    return [f"{key}={now.get(key, '')}" for key in differing_keys([first, now])]
+
+
+def attempts_since_change(run: RunDir) -> list[Attempt]:
+    """Those that ran with the parameters which the run has now."""
+    submissions, first = list(_submissions(run)), 0
+    for earlier, later in itertools.pairwise(submissions):
+        if _parameters(earlier) != _parameters(later):
+            first = later.first_attempt
+    return [attempt for attempt in run.all_attempts() if attempt.number >= first]
+
+
+def _submissions(run: RunDir) -> Iterator[RunDir]:
+    """Oldest first, and none for a run that was never resumed. An archive reads as a run without attempts."""
+    if not (generation := run.generation):
+        return
+    for path in [*map(run.archive, range(1, generation + 1)), run.path]:
+        if os.path.isdir(path):
+            with contextlib.suppress(MusterError):
+                yield RunDir(path)
+
+
+def _parameters(run: RunDir) -> dict[str, str]:
+    return flatten({key: value for key, value in run.manifest.job.items() if key not in _NO_PARAMETERS})

@@ -1,0 +1,123 @@
+"""Whether the job that has a run's id is the run's own. Ids start again, and each cluster has its own.
+
+A job counts only on evidence. One that merely has the id is somebody else's, and the run's job is gone.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+
+from muster.rundir.directory import SCRIPT, RunDir
+from muster.rundir.records import Record, last
+from muster.schedulers.base import Sighting
+from muster.schedulers.slurm.cluster import CLOCK_SKEW, home_of, why_elsewhere
+from muster.schedulers.slurm.commands import is_configured
+from muster.schedulers.slurm.directives import directives_in
+from muster.schedulers.slurm.queries import Details, QueuedJob, details_of, look_up_jobs
+
+
+def job_id(run: RunDir) -> str:
+    record = run.submission()
+    return record.text("job") if record and record.number("job") else ""
+
+
+def sight_jobs(runs: Sequence[RunDir]) -> list[Sighting]:
+    """Of each run's job, or of its allocation if it is held. Raises Unreachable."""
+    ids = [job_id(run) for run in runs]
+    jobs = look_up_jobs(ids)
+    doubted = {job for job, run in zip(ids, runs, strict=True) if not is_script_of(jobs[job].command, run)}
+    details = details_of(job for job in doubted if jobs[job].is_listed)
+    return [_sight(run, jobs[job], details.get(job)) for job, run in zip(ids, runs, strict=True)]
+
+
+def without_cluster(runs: Sequence[RunDir]) -> list[Sighting] | None:
+    """What can be said on a machine that has no Slurm to ask, where each run names its cluster."""
+    homes = [home_of(run) for run in runs]
+    if not all(homes) or is_configured():
+        return None
+    return [Sighting("elsewhere", reason=why_elsewhere(home)) for home in homes]
+
+
+def _sight(run: RunDir, job: QueuedJob, details: Details | None) -> Sighting:
+    # Some sites submit a copy of the script, and then only the log tells.
+    has_its_files = is_script_of(job.command, run) or bool(details and is_log_of(details.log, run))
+    if has_its_files and job.sighting.is_live:
+        return job.sighting  # even if the cluster's settings have changed since
+    if reason := why_elsewhere(home_of(run)):
+        return Sighting("elsewhere", reason=reason)
+    if job.account:
+        is_own = not _is_account_of_another(job.account, run)
+    else:
+        is_own = has_its_files or bool(details and _was_submitted_for(details, run))
+    return job.sighting if is_own else Sighting("gone")
+
+
+def is_script_of(command: str, run: RunDir) -> bool:
+    """Some versions of squeue print the script's arguments after it."""
+    folder, found, _ = command.partition(f"/{SCRIPT} --run-dir ")
+    return _is_file(f"{folder}/{SCRIPT}" if found else command, run.script)
+
+
+def is_log_of(log: str, run: RunDir) -> bool:
+    unescaped = log.replace("\\\\", "\\") if "\\" in log else log.replace("%%", "%")
+    return _is_file(log, run.job_log) or _is_file(unescaped, run.job_log)
+
+
+def _is_file(listed: str, path: str) -> bool:
+    if listed == path.splitlines()[0]:  # only the first line of a path is read from squeue
+        return True
+    try:
+        return listed.endswith(f"/{os.path.basename(path)}") and os.path.samefile(listed, path)
+    except OSError:
+        return False
+
+
+def _was_submitted_for(job: Details, run: RunDir) -> bool:
+    """For a job whose paths say nothing: an allocation, a script submitted by hand, a disk mounted elsewhere."""
+    submission, created = run.submission(), last(run.records(), "created")
+    if not submission or not job.submitted:
+        return False
+    if run.is_held:
+        return is_allocation_of(created or submission, job.submitted)
+    if not _has_its_name(job, run) and job.submitted not in _submit_times(run):
+        return False
+    if job.restarts and not created:  # a requeue gives a job a new submit time
+        return True
+    if times := _submit_times(run):
+        return job.submitted in times
+    return int(created.time if created else 0) <= job.submitted <= submission.time
+
+
+def is_allocation_of(record: Record, submitted: int) -> bool:
+    """Whether the record's allocation is the one that was asked for at that time."""
+    known = record.number("submit")
+    return submitted == known if known else submitted <= record.time
+
+
+def _is_account_of_another(job: Details, run: RunDir) -> bool:
+    """Accounting knows no paths. It only ever says how a job ended, so clocks get the benefit of the doubt."""
+    submission = run.submission()
+    if not submission or not job.submitted:
+        return False
+    if run.is_held:
+        return not _was_submitted_for(job, run)
+    may_be_requeued = any(option.flag == "--requeue" for option in directives_in(run.script))
+    is_later = job.submitted > submission.time + CLOCK_SKEW and not may_be_requeued
+    is_earlier = submission.event == "submitted" and job.submitted < run.created() - CLOCK_SKEW
+    return is_later or is_earlier or not _has_its_name(job, run)
+
+
+def _submit_times(run: RunDir) -> set[int]:
+    """By the controller's own clock. Only a script that was submitted by hand records them."""
+    starts = (attempt.start for attempt in run.attempts())
+    return {time for start in starts if start and (time := start.number("submit"))}
+
+
+def _has_its_name(job: Details, run: RunDir) -> bool:
+    submission = run.submission()
+    if submission and submission.text("name"):
+        return re.sub(r"\s", "_", job.name) == submission.text("name")
+    names = [option.value for option in directives_in(run.script) if option.flag == "--job-name"]
+    return [job.name] == names[-1:]
