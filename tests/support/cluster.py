@@ -69,6 +69,10 @@ class Cluster:
         self._control("mend", host)
         self._cut.discard(host)
 
+    def forget_jobs(self) -> None:
+        """Start again as after a loss of the controller's state: every job is killed, and ids begin at 1."""
+        self._control("up", self.nodes)
+
     def reset(self) -> None:
         """Bring back lost nodes, cancel every job, and wait until all nodes are idle."""
         for host in sorted(self._cut):

@@ -48,6 +48,8 @@ def cancel(run: RunDir, *, force: bool = False) -> Status:
     if not status.is_over:
         scheduler_named(scheduler_name(run)).cancel(run)
         status = _await_end(run)
+        if status.is_over:
+            _cancel_again(run)
     if status.is_over:
         clean_up(run)
     return status
@@ -56,12 +58,18 @@ def cancel(run: RunDir, *, force: bool = False) -> Status:
 def _await_end(run: RunDir) -> Status:
     deadline, pause = time.monotonic() + _PATIENCE, 0.1
     while not (status := status_of(run)).is_over and time.monotonic() < deadline:
-        if status.state == "pending" and scheduler_name(run) == "slurm":
-            # A restart has requeued the job just after scancel, or its submission has only now arrived.
-            scheduler_named("slurm").cancel(run)
+        if status.state == "pending":
+            _cancel_again(run)
         time.sleep(pause)
         pause = min(pause * 2, 2.0)
     return status
+
+
+def _cancel_again(run: RunDir) -> None:
+    """A restart can requeue the job just after scancel, and a submission can arrive just after it."""
+    if scheduler_name(run) == "slurm":
+        with contextlib.suppress(Unreachable):  # the record still keeps the job from doing anything
+            scheduler_named("slurm").cancel(run)
 
 
 def withdraw(run: RunDir) -> None:

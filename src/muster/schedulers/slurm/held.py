@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import re
 import time
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 
 from muster.rundir.attempt import Attempt
 from muster.rundir.directory import RunDir
@@ -20,6 +18,7 @@ from muster.schedulers.slurm.cluster import cluster_fields, home_of, setting, wh
 from muster.schedulers.slurm.commands import call, query_environment
 from muster.schedulers.slurm.identity import job_id, sight_jobs, without_cluster
 from muster.schedulers.slurm.queries import steps_of
+from muster.spec.files import writing_to
 
 WHOLE_NODE = 1000  # shares are in thousandths
 _SPECIAL_STEPS = 0xFFFFFFF0  # from here on, ids mean the batch or interactive step, which hold nothing
@@ -124,9 +123,12 @@ def _stop_steps(run: RunDir) -> None:
         return [step for step, name in _steps_now(run).items() if ":" not in name]
 
     grace = int(setting("KillWait") or 30)
-    if steps := work():
-        with contextlib.suppress(OSError):  # with this file, a task that stops early does not end the others
-            Path(run.attempts()[-1].path, ".stopping").touch()
+    attempts = run.attempts()
+    # A signal to mpirun's step would cut it off from its daemons. It reads this file; see script/shell/mpirun.sh.
+    posts = os.path.join(attempts[-1].path, ".mpirun") if attempts else ""
+    if os.path.exists(posts):
+        _post(posts, "stop")
+    elif steps := work():
         answer = call(["scancel", "--signal=TERM", *steps])
         # It can also report an error for a signal that it delivered, to a step that then ended.
         if answer.code and not _within(grace, lambda: not work()):
@@ -134,9 +136,16 @@ def _stop_steps(run: RunDir) -> None:
                 f"scancel failed: {answer.complaint}", fix="the run was not cancelled; try again"
             )
     run.record("cancel")
-    _within(grace, lambda: not work())
+    if not _within(grace, lambda: not work()) and os.path.exists(posts):
+        _post(posts, "released")
+        _within(5, lambda: not work())
     if left := _steps_now(run):
         call(["scancel", *left])
+
+
+def _post(path: str, word: str) -> None:
+    with writing_to(path, fix="cancel the run as the user who started it"), open(path, "a") as file:
+        file.write(f"{word}\n")
 
 
 def _within(seconds: float, has_happened: Callable[[], bool]) -> bool:

@@ -61,6 +61,8 @@ def is_script_of(command: str, run: RunDir) -> bool:
 
 
 def is_log_of(log: str, run: RunDir) -> bool:
+    if not last(run.records(), "created"):
+        return False  # submitted by hand, its log is a link to a file that later jobs can write too
     unescaped = log.replace("\\\\", "\\") if "\\" in log else log.replace("%%", "%")
     return _is_file(log, run.job_log) or _is_file(unescaped, run.job_log)
 

@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 
 from muster.rundir.directory import CLIENT_RECORDS, RunDir
-from muster.rundir.records import read_records
+from muster.rundir.records import last, read_records
 from muster.schedulers.base import Refused, Sighting, Unreachable
 from muster.schedulers.slurm.cluster import cluster_fields
 from muster.schedulers.slurm.commands import ask, call
@@ -57,7 +57,7 @@ class Slurm:
             raise Unreachable(sighting.reason, fix="the job was not cancelled; try again")
         if sighting.is_live:
             ask("scancel", job_id(run))
-        if sighting.is_live or not run.submission():
+        if (sighting.is_live or not run.submission()) and not last(run.records(), "cancel"):
             run.record("cancel")
 
     def clean_up(self, run: RunDir) -> None:
