@@ -32,6 +32,14 @@ WORK = """
     """
 
 
+# As Intel's trainer does, it says that it is done even after an exception, and exits 0.
+YOLOX_END = """
+    if not os.path.exists("crash"):
+        print("average throughput for epoch_1: 1.0 img/sec")
+    print("Training of experiment is done and the best AP is 0.00")
+    """
+
+
 @pytest.fixture
 def kit(slurm, monkeypatch):
     """A home folder, on a cluster that `muster` takes for KIT's."""
@@ -57,7 +65,7 @@ def test_a_recipe_runs_its_ranks_in_one_container(slurm, kit, host_image, recipe
     needs("mpirun")
     write(kit / "Model-References/PyTorch/examples/computer_vision/hello_world/mnist.py", WORK)
     yolox = kit / "Model-References/PyTorch/computer_vision/detection/yolox"
-    write(yolox / "tools/train.py", WORK)
+    write(yolox / "tools/train.py", WORK + YOLOX_END)
     write(yolox / "pip.py", "import sys; print(*sys.argv[1:], file=open('installed', 'a'))")
     write(kit / "datasets/COCO/annotations/instances_train2017.json", "{}")
     slurm("init", recipe)
@@ -75,6 +83,8 @@ def test_a_recipe_runs_its_ranks_in_one_container(slurm, kit, host_image, recipe
     if launcher == "mpi":
         assert not set(first["cpus"]) & set(second["cpus"])
         assert (yolox / "installed").read_text().count("requirements.txt") == 1
+        (yolox / "crash").touch()
+        assert slurm("run", "job.yaml", *words, "--json").json["state"] == "failed"
 
 
 def test_an_image_is_built_as_a_job(slurm, kit, image):

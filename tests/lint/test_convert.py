@@ -143,3 +143,18 @@ def test_the_hook_checks_each_script_and_skips_other_shell():
     assert CliRunner().invoke(hook.command, ["good.sh", "other.sh"]).exit_code == 0
     result = CliRunner().invoke(hook.command, ["good.sh", "bad.sh"])
     assert (result.exit_code, result.output[:9]) == (1, "bad.sh:6:")
+
+
+@pytest.mark.parametrize(
+    ("options", "nodes", "gpus"),
+    [
+        ("--gpus=1", 1, 1),
+        ("-G 2", 1, 2),
+        ("--gpus=a100:1", 1, 1),
+        ("-N 2 --gpus=4", 2, 2),
+        ("--gpus-per-task=1 -n 1", 1, 1),
+    ],
+)
+def test_a_total_of_gpus_stays_that_many(options, nodes, gpus):
+    keys, _ = converted(f"#!/bin/bash\n#SBATCH {options}\nsrun python t.py\n")
+    assert (keys["nodes"], keys["gpus_per_node"]) == (nodes, gpus)

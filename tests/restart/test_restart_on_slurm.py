@@ -85,8 +85,8 @@ def test_the_demo_survives_a_time_limit_a_cut_off_node_and_a_hang(slurm, cluster
     slurm("init", "pytorch")
     trainer = Path("train.py").read_text()
     faults = """        attempt = os.environ["MUSTER_ATTEMPT"] if os.environ.get("DRILL") else ""
-        time.sleep({"0": 0.2, "1": 0.2}.get(attempt, 0))
-        if attempt == "2" and rank == 1 and step == done + 30:
+        time.sleep({"0": 0.5, "1": 0.2}.get(attempt, 0))
+        if attempt == "2" and rank == 1 and step % 100 == 50:
             time.sleep(9999)
         # All ranks draw"""
     write("train.py", trainer.replace("        # All ranks draw", faults))
@@ -94,7 +94,7 @@ def test_the_demo_survives_a_time_limit_a_cut_off_node_and_a_hang(slurm, cluster
         "job.yaml",
         "nodes=2",
         "ranks_per_node=1",
-        "command=python train.py --steps 1000",
+        "command=python train.py --steps 400",
         "env.OMP_NUM_THREADS=1",
     ]
     expected = slurm("run", *job, "--json", timeout=300).json["metrics"]["loss"]
@@ -104,15 +104,15 @@ def test_the_demo_survives_a_time_limit_a_cut_off_node_and_a_hang(slurm, cluster
         *job,
         "name=drill",
         "env.DRILL=1",
-        "time=4m",
-        "restart.signal=USR1@150s",
+        "time=3m",
+        "restart.signal=USR1@130s",
         "watch.hang_after=30s",
     )
     wait_for(lambda: re.search(r"resumed from step.*\n.*step", slurm("logs", "drill").out), timeout=300)
     follower.kill()
+    # So that on a slow machine no later attempt meets the limit too.
+    slurm.exec("bash", "-c", "scontrol update JobId=$(squeue -ho %A) TimeLimit=30")
     cluster.cut(slurm.exec("bash", "-c", "scontrol show hostnames $(squeue -ho %N)").out.split()[1])
     status = the_end(slurm)
-    # On a slow machine the remaining steps meet the time limit again.
-    ends = " ".join(categories(status))
-    assert re.fullmatch("time-limit node-failure hang (time-limit )*none", ends), slurm("status")
+    assert categories(status) == ["time-limit", "node-failure", "hang", "none"], slurm("status")
     assert (status["state"], status["metrics"]["loss"]) == ("completed", expected)

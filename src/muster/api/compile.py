@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from muster.api.privacy import must_be_private
 from muster.api.sites import FoundSite, find_site, site_names
 from muster.frameworks import framework_of
 from muster.plan.build import build_plan
@@ -105,6 +106,7 @@ def compile_job(
     )
     work, of_framework = framework.work(context)
     plan = build_plan(settings, found.site, shape, work, tuning)
+    plan = replace(plan, manifest=replace(plan.manifest, private=must_be_private(job, found, context, work)))
     findings = [*_findings(context, work), *of_framework, *_misspelt_sites(job)]
     return Compiled(
         plan, sift(findings, (*settings.ignore, *ignore), settings.origin("ignore")), found, job, context

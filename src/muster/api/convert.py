@@ -11,9 +11,10 @@ from muster.lint.convert import convert
 from muster.spec import template
 from muster.spec.document import Table, parse
 from muster.spec.errors import MusterError, Origin, exists_already
-from muster.spec.files import writing_to
+from muster.spec.files import create_text, writing_to
 from muster.spec.finding import Finding
 from muster.spec.job import validated
+from muster.spec.secrets import is_less_readable, may_hold_a_secret
 from muster.spec.textfile import read_text
 
 
@@ -50,8 +51,7 @@ def write_converted(script: str, folder: str) -> tuple[str, list[Finding]]:
         raise exists_already(target)
     with writing_to(folder):
         os.makedirs(folder, exist_ok=True)
-        with open(target, "x", encoding="utf-8") as file:
-            file.write(text)
+        create_text(target, text, private=may_hold_a_secret(text) or is_less_readable(script, target))
     return target, converted.remarks
 
 

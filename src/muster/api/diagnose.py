@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from muster.api.endings import imposed_end
 from muster.api.stacks import examine
-from muster.api.status import Status, out_of_sight, status_of
+from muster.api.status import Status, out_of_sight, start_over_of, status_of
 from muster.doctor.diagnosis import Diagnosis
 from muster.doctor.judge import judge
 from muster.doctor.records import diagnose_attempt, tags_of
@@ -42,7 +42,19 @@ def diagnose_words(words: Sequence[str], attempt: int | None = None) -> Diagnosi
 
 
 def diagnose_run(run: RunDir, status: Status | None = None) -> Diagnosis:
-    status = status or status_of(run)
+    diagnosis = _diagnose_latest(run, status or status_of(run))
+    if not (start_over := start_over_of(run)):
+        return diagnosis
+    summary = f"{diagnosis.summary} It did not resume: {start_over}."
+    fix = (
+        "Let the program load its last checkpoint when it starts, and save one well within an attempt's time."
+    )
+    if diagnosis.category == "time-limit":  # more attempts of the same length would get no further
+        return replace(diagnosis, summary=summary, fix=fix)
+    return replace(diagnosis, summary=summary, fix=f"{diagnosis.fix} {fix}".strip())
+
+
+def _diagnose_latest(run: RunDir, status: Status) -> Diagnosis:
     attempts = run.attempts()
     attempt = attempts[-1] if attempts else None
     if status.state == "completed":

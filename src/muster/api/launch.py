@@ -38,7 +38,7 @@ def launch(
     snapshot = _snapshot(compiled, workdir, run_dir) if compiled.context.settings.snapshot else None
 
     def furnish(run: RunDir) -> None:
-        replace_text(os.path.join(run.path, SOURCE), source_text(compiled))
+        replace_text(os.path.join(run.path, SOURCE), source_text(compiled), private=plan.manifest.private)
         if snapshot:
             snapshot.write(run.path)
         for number, parent in enumerate(parents):

@@ -5,14 +5,14 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from muster.api.cancel import clean_up
 from muster.api.compile import Compiled
 from muster.api.launch import hand_over, source_text
 from muster.api.sites import require_cluster
 from muster.api.status import out_of_sight, status_of
-from muster.rundir.directory import MANIFEST, SCRIPT, SOURCE, RunDir
+from muster.rundir.directory import MANIFEST, SCRIPT, SOURCE, Manifest, RunDir
 from muster.rundir.process import process_fields
 from muster.rundir.store import reopen_run
 from muster.schedulers import scheduler_named
@@ -63,7 +63,13 @@ def source_of(run: RunDir, overrides: Sequence[str], *, must_compile: bool) -> S
                 fix="leave the overrides out, or run the job file again with them",
             ) from None
         source = Source(Job(**run.manifest.job), run.manifest.site, None)
-    return Source(source.job.override(*overrides), source.site, source.steps)
+    return Source(_with_its_size(source.job, run.manifest).override(*overrides), source.site, source.steps)
+
+
+def _with_its_size(job: Job, manifest: Manifest) -> Job:
+    """A stored run whose job names no size can have had a whole node, and its checkpoints need the same again."""
+    is_open = not manifest.job.keys() & {"gpus", "gpus_per_node", "ranks_per_node"}
+    return job.override(nodes=1) if is_open and manifest.nodes == 1 and manifest.gpus_per_node > 1 else job
 
 
 def resume(run: RunDir, generation: int, changed: Compiled | None, held: Scheduler | None = None) -> RunDir:
@@ -75,13 +81,16 @@ def resume(run: RunDir, generation: int, changed: Compiled | None, held: Schedul
     scheduler = held or scheduler_named((changed.plan.manifest if changed else run.manifest).scheduler)
     creator = process_fields() | scheduler.place()
     clean_up(run)
-    return hand_over(reopen_run(run, _files_of(changed) if changed else None, creator, generation), scheduler)
+    # The files that the job was first read from may be gone, and can no longer say that they were private.
+    private = run.manifest.private or bool(changed and changed.plan.manifest.private)
+    files = _files_of(changed, private=private) if changed else None
+    return hand_over(reopen_run(run, files, creator, generation, private=private), scheduler)
 
 
-def _files_of(compiled: Compiled) -> dict[str, str]:
-    plan = compiled.plan
+def _files_of(compiled: Compiled, *, private: bool) -> dict[str, str]:
+    plan = replace(compiled.plan, manifest=replace(compiled.plan.manifest, private=private))
     return {
         SCRIPT: render_script(plan),
-        MANIFEST: plan.manifest.to_json() + "\n",
+        MANIFEST: plan.manifest.for_others().to_json() + "\n",
         SOURCE: source_text(compiled),
     }

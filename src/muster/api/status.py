@@ -13,10 +13,11 @@ from muster.api.side_jobs.smoke_result import smoke_reason
 from muster.rundir.attempt import Attempt
 from muster.rundir.differences import attempts_since_change
 from muster.rundir.directory import ReadOnce, RunDir
-from muster.rundir.history import Entry, history
+from muster.rundir.history import Entry, commit_in, history
 from muster.rundir.metrics import Value, as_value, last_texts
 from muster.rundir.process import may_be_at_work
 from muster.rundir.records import Record, last
+from muster.rundir.starting_over import StartOver, latest_start_over
 from muster.schedulers import scheduler_name, scheduler_named
 from muster.schedulers.base import Sighting
 from muster.spec.errors import MusterError, Origin
@@ -94,17 +95,35 @@ def _printed_metrics(run: RunDir) -> dict[str, str]:
 
 def describe(run: RunDir, verdict: Verdict) -> Status:
     attempts, submission, code = run.all_attempts(), run.submission(), last(run.records(), "code")
+    commit, dirty = commit_in((last(attempts[-1].batch, "code") if attempts else None) or code)
+    reasons = [smoke_reason(run, verdict.state, verdict.reason), *_remarks(run)]
     return Status(
-        *verdict._replace(reason=smoke_reason(run, verdict.state, verdict.reason)),
+        *verdict._replace(reason="; ".join(filter(None, reasons))),
         run_dir=run.path,
         job_id=submission.text("job") if submission else None,
         attempts=len(attempts),
         metrics={name: as_value(text) for name, text in _printed_metrics(run).items()},
         name=run.manifest.name,
-        history=history(attempts),
-        commit=code.text("commit") if code else None,
-        dirty=code.text("dirty") == "yes" if code else None,
+        history=history(attempts, code),
+        commit=commit,
+        dirty=dirty,
     )
+
+
+def start_over_of(run: RunDir) -> StartOver | None:
+    return latest_start_over(attempts_since_change(run), run.manifest.metrics)
+
+
+def _remarks(run: RunDir) -> Iterator[str]:
+    """What a user would not expect of a run in any state."""
+    if start_over := start_over_of(run):
+        yield str(start_over)
+    for attempt in run.attempts()[-1:]:
+        if lack := last(attempt.batch, "no-muster"):
+            lost = "nothing watches for hangs" + " or names a fault to restart on" * (
+                "restart" in run.manifest.job
+            )
+            yield f"muster cannot start on {lack.text('host')} ({lack.text('reason')}), so {lost}"
 
 
 def broken_chain(run: RunDir) -> str:

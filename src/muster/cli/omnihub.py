@@ -55,5 +55,12 @@ def command(output: str | None, as_json: bool, **flags: Any) -> int:
     request = Request(**flags)
     compiled = compile_request(request)
     script = None if compiled.errors else render_script(compiled.plan)
-    deliver(script, compiled.findings, output=output, made_from=request.config_path, as_json=as_json)
+    deliver(
+        script,
+        compiled.findings,
+        output=output,
+        made_from=request.config_path,
+        as_json=as_json,
+        private=compiled.plan.manifest.private,
+    )
     return 0 if script else 1

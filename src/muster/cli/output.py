@@ -62,15 +62,20 @@ def print_status(status: Status, *, as_json: bool) -> None:
         return
     click.echo(f"{status.name}: {coloured(status.state)}" + (f": {status.reason}" if status.reason else ""))
     rows = [("job", status.job_id or "none"), ("run", short_path(status.run_dir))]
-    rows += [("commit", status.commit[:12] + " (dirty)" * bool(status.dirty))] if status.commit else []
+    rows += [("commit", _commit(status.commit, status.dirty))] if status.commit else []
     rows += [(name, str(value)) for name, value in status.metrics.items()]
     print_table(rows, indent="  ")
     if len(status.history) > 1:
         click.echo()
-        print_table(
-            [("ATTEMPT", "ENDED BY", "RAN", "LOST", "LOST NODES"), *map(_attempt_row, status.history)],
-            indent="  ",
-        )
+        table = [("ATTEMPT", "ENDED BY", "RAN", "LOST", "LOST NODES"), *map(_attempt_row, status.history)]
+        commits = [_commit(entry.commit, entry.dirty) for entry in status.history]
+        if len(set(commits)) > 1:
+            table = [(*row, commit) for row, commit in zip(table, ["COMMIT", *commits], strict=True)]
+        print_table(table, indent="  ")
+
+
+def _commit(commit: str | None, dirty: bool | None) -> str:
+    return (commit or "")[:12] + " (dirty)" * bool(dirty)
 
 
 def _attempt_row(entry: Entry) -> tuple[str, ...]:

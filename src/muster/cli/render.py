@@ -19,4 +19,11 @@ def command(words: tuple[str, ...], site: str | None, output: str | None, as_jso
     """Print the script that `run` would submit. Findings go to standard error."""
     compiled = compile_job(job_from(words), site)
     script, job_file = render_script(compiled.plan), split_words(words)[0]
-    deliver(script, compiled.findings, output=output, made_from=job_file, as_json=as_json)
+    deliver(
+        script,
+        compiled.findings,
+        output=output,
+        made_from=job_file,
+        as_json=as_json,
+        private=compiled.plan.manifest.private,
+    )

@@ -8,7 +8,7 @@ from muster.cli.options import json_flag
 from muster.cli.output import print_json
 from muster.cli.study_output import print_report
 from muster.spec.errors import MusterError, Origin
-from muster.spec.files import writing_to
+from muster.spec.files import make_private, writing_to
 from muster.study.report.content import build_report
 from muster.study.report.export import as_csv, as_document
 from muster.study.report.subjects import find_subjects
@@ -29,12 +29,13 @@ def command(words: tuple[str, ...], csv_file: str | None, html_file: str | None,
     Default: the latest study or run. A folder stands for all the runs in it.
     """
     report = build_report(*find_subjects(words))
+    private = any(row.run.manifest.private and row.differs for row in report.rows)  # it quotes their jobs
     if csv_file:
-        _write(csv_file, as_csv(report))
+        _write(csv_file, as_csv(report), private=private)
     if html_file:
         from muster.study.report.page import as_page
 
-        _write(html_file, as_page(report))
+        _write(html_file, as_page(report), private=private)
     if as_json:
         print_json(as_document(report))
     else:
@@ -43,7 +44,7 @@ def command(words: tuple[str, ...], csv_file: str | None, html_file: str | None,
         click.echo(f"Wrote {file}", err=as_json)
 
 
-def _write(path: str, text: str) -> None:
+def _write(path: str, text: str, *, private: bool) -> None:
     # `--html job.yaml` is what is left when the page's name is forgotten.
     if os.path.exists(path) and path.endswith((".yaml", ".yml", ".json")):
         raise MusterError("this is no report, and would be lost", Origin(path), fix="name a new file")
@@ -51,4 +52,6 @@ def _write(path: str, text: str) -> None:
         writing_to(path, "name a file in a writable folder"),
         open(path, "w", encoding="utf-8", errors="backslashreplace", newline="") as file,
     ):
+        if private:
+            make_private(file.fileno())
         file.write(text)

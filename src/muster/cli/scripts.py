@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from muster.cli.output import print_findings, print_json
 from muster.spec.errors import MusterError, Origin
-from muster.spec.files import writing_to
+from muster.spec.files import make_private, writing_to
 from muster.spec.finding import Finding
 
 
@@ -19,7 +19,9 @@ def deliver(
     output: str | None,
     made_from: str | None,
     as_json: bool,
+    private: bool,
 ) -> None:
+    """A `private` script makes the file that it goes to the user's alone, also behind a `>`."""
     print_findings(findings, err=True)
     data = (script or "").encode(errors="surrogateescape")
     if script and output:
@@ -28,7 +30,12 @@ def deliver(
                 "the script is made from this file", Origin(output), fix="write the script to another one"
             )
         with writing_to(output), open(output, "wb") as file:  # in place, since it may be a pipe or a device
+            if private:
+                make_private(file.fileno())
             file.write(data)
+    if private and (as_json or not output):
+        with writing_to("standard output"):
+            make_private(sys.stdout.fileno())
     if as_json:
         print_json({"script": script, "findings": findings})
     elif not output:

@@ -120,7 +120,8 @@ class _Writer:
         if len(pipeline) == 1:
             self._lone_command(pipeline[0], is_last=is_last)
             return
-        self._insert(pipeline[0].start, "( muster_pipeline; ")
+        start = pipeline[0].start
+        self._insert(start, " " * (self._text[start - 1 : start] == "(") + "( muster_pipeline; ")  # not `((`
         for stage in pipeline:
             checks = ["muster_stage"]
             checks += ["muster_filter"] if stage is not pipeline[0] and roles.is_filter(stage) else []

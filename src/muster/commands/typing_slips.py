@@ -15,7 +15,7 @@ Slip = tuple[Severity, str, str, int]  # with its message, its fix, and its line
 
 # These take a blank as an argument, as in `cut -d \  -f1`.
 _TAKE_A_BLANK = {"cut", "tr", "sort", "paste", "awk", "join", "echo", "printf"}
-_ESCAPED_BLANK = re.compile(r"\\ .*|.*\\ --?[A-Za-z].*|\\", re.DOTALL)
+_ESCAPED_BLANK = re.compile(r"\\ .*|.*\\ --?[A-Za-z].*", re.DOTALL)
 
 
 def slips_in(text: str) -> list[Slip]:
@@ -31,6 +31,9 @@ def slips_in(text: str) -> list[Slip]:
 
 def _escaped_blanks(text: str) -> Iterator[Slip]:
     """YAML folds the lines of a value into one, and a backslash that ended a line then escapes a blank."""
+    if text.endswith(" \\"):
+        message = "the text ends in a backslash, which the program gets as an argument"
+        yield "error", message, "take the backslash out", text.count("\n") + 1
     for _, command in commands_in(read_statements(text) or []):
         word = next((word for word in command.words[1:] if _is_escaped_blank(word)), None)
         if word and command.program not in _TAKE_A_BLANK:

@@ -2,33 +2,9 @@
 
 from __future__ import annotations
 
-import os
-import re
 from dataclasses import dataclass, field, replace
 
-_SECRET_NAME = r"(?:token|secret|password|passwd|api[_-]?key|access[_-]?key|credential)"
-_SECRETS = re.compile(
-    r"\b(?:hf_|gh[pousr]_|github_pat_|glpat-|sk-|xox[abp]-|nvapi-|wandb_v1_)[A-Za-z0-9_-]{16,}"
-    r"|\b(?:AKIA|ASIA)[A-Z0-9]{16}\b|\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+"
-    r"|(?P<scheme>\b(?:Bearer|Basic) )(?=[\w.+/=-]*[0-9=])[\w.+/=-]{12,}"
-    r"|(?P<user>://[^/\s:@]{0,80}:)[^/\s@]+(?=@)"
-    rf"|(?P<name>(?i:(?<!pad_)(?<!eos_)(?<!bos_)(?<!unk_){_SECRET_NAME}|signature|wandb[_-]key)"
-    r"['\"]?(?:\s?[=:]\s?['\"]?| (?=\S*\d)))"
-    r"[\w.+/%=!@#$^*~-]{8,}"
-)
-
-
-def masked(text: str) -> str:
-    """The text without what looks like a token, and without this environment's secrets, whatever they look like."""
-    for name, value in os.environ.items():
-        if (
-            len(value) >= 8
-            and value in text
-            and not value.startswith("/")
-            and re.search(_SECRET_NAME, name, re.IGNORECASE)
-        ):
-            text = text.replace(value, "***")
-    return _SECRETS.sub(lambda match: (match["scheme"] or match["user"] or match["name"] or "") + "***", text)
+from muster.spec.secrets import masked
 
 
 @dataclass(frozen=True)

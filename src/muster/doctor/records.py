@@ -13,6 +13,7 @@ from dataclasses import replace
 
 from muster.doctor.clues import Clue, Reading
 from muster.doctor.diagnosis import Diagnosis, Evidence
+from muster.doctor.failed_save import with_failed_save
 from muster.doctor.judge import judge
 from muster.doctor.scan import read_logs
 from muster.doctor.signatures import STRENGTH, signatures
@@ -28,7 +29,6 @@ _DIED = STRENGTH["likely"] - 5
 _OF_A_STOPPED_TASK = _DIED - 1
 _LEFT_EARLY = STRENGTH["vague"] + 2
 _EXITED = STRENGTH["vague"] + 1
-_CRASHES = (signal.SIGSEGV, signal.SIGBUS, signal.SIGILL, signal.SIGFPE)
 
 
 def diagnose_attempt(run: RunDir, attempt: Attempt | None, imposed: str, reason: str) -> Diagnosis:
@@ -44,7 +44,8 @@ def diagnose_attempt(run: RunDir, attempt: Attempt | None, imposed: str, reason:
     reading = read_logs(job_log if imposed in IMPOSED else [*sources, *job_log])
     reading.tags |= tags_of(run)
     if imposed in IMPOSED:
-        return _imposed(run, reading, IMPOSED[imposed].category, reason, list(tasks.values()))
+        ending = _imposed(run, reading, IMPOSED[imposed].category, reason, list(tasks.values()))
+        return with_failed_save(ending, {source: tasks[source.path] for source in sources}, reading.tags)
 
     # Launchers and srun repeat what the records say better.
     has_ranks = any(task.id.kind == "rank" for task in tasks.values())
@@ -125,7 +126,7 @@ def _from_records(tasks: dict[str, Task], clues: list[Clue]) -> Iterator[Clue]:
             )
         elif code == 128 + signal.SIGKILL:
             name, strength = "task-killed", _DIED
-        elif code - 128 in _CRASHES:
+        elif task.has_crashed:
             name, strength = "task-crashed", _DIED
         elif code:
             name, strength = "task-exited", STRENGTH["failure"] + 1 if path in complained else _EXITED

@@ -101,6 +101,12 @@ def _times(one: int | None, other: int | None) -> int | None:
     return one * other if one and other else None
 
 
+def gpus_on_a_node(options: Options, nodes: int, tasks_per_node: int) -> int | None:
+    """For a job that has to be laid out evenly, where Slurm would be free to spread a total as it likes."""
+    total = _gpus(options, "gpus")
+    return _gpus_per_node(options, nodes, tasks_per_node) or (-(-total // nodes) if total else None)
+
+
 def _gpus_per_node(options: Options, nodes: int | None, tasks_per_node: int | None) -> int | None:
     return (
         _gpus(options, "gpus-per-node")

@@ -267,7 +267,9 @@ def _sizes(launch: Launch, launcher: str, job: Layout, tell: Tell) -> dict[str, 
     elif not layout.tasks_per_node and not alone:
         tell(line, f"the script does not say how its tasks spread over nodes: check {nodes} x {tasks}")
     gpus: int | str = layout.gpus_per_node or job.gpus_per_node or 0
-    if not gpus and allocation.asks_for_gpus({**job.options, **layout.options}):
+    asked = {**job.options, **layout.options}
+    gpus = gpus or allocation.gpus_on_a_node(asked, job.nodes or nodes, job.tasks_per_node or tasks) or 0
+    if not gpus and allocation.asks_for_gpus(asked):
         gpus = "all"
         tell(line, "the number of GPUs on a node is not written in the script: check `gpus_per_node`")
     elif not gpus and (launch.launcher or launch.is_python):
@@ -283,7 +285,7 @@ def _sizes(launch: Launch, launcher: str, job: Layout, tell: Tell) -> dict[str, 
         )
         if tasks > 1:
             tell(line, f"the script started {tasks} launchers on each node, and the job starts one")
-    cpus = allocation.number({**job.options, **layout.options}, "cpus-per-task")
+    cpus = allocation.number(asked, "cpus-per-task")
     if not cpus and not gpus and "exclusive" not in job.options:
         cpus = 1  # Slurm's default, where muster's is the whole node
     if cpus:

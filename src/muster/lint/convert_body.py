@@ -154,8 +154,6 @@ def sort_statements(before: Sequence[Node], command: str, given: set[str], tell:
             prepare.append(text)
     if re.search(r"\$\{?SLURM_SUBMIT_DIR", " ".join([*env.values(), *setup, *prepare, command])):
         tell(0, "SLURM_SUBMIT_DIR is now wherever muster submits from: write paths from `workdir` instead")
-    if setup and "&&" in setup[-1]:
-        setup.append("true")  # a last test that fails would fail `setup`
     return {"modules": modules, "env": env, "setup": "\n".join(setup), "prepare": "\n".join(prepare)}
 
 

@@ -16,7 +16,7 @@ from muster.rundir.directory import CLIENT_RECORDS, MANIFEST, SCRIPT, SOURCE, Ru
 from muster.rundir.process import may_be_at_work
 from muster.rundir.records import append_record, last, read_records
 from muster.spec.errors import MusterError, Origin
-from muster.spec.files import draft_of
+from muster.spec.files import create_text, draft_of
 
 _CLAIM = "claim.records"
 _REPLACED = (SCRIPT, MANIFEST, SOURCE)
@@ -83,6 +83,7 @@ def _fill(folder: str, run: RunDir) -> None:
     for name in os.listdir(run.path):
         if name in (*_REPLACED, CLIENT_RECORDS):
             with draft_of(os.path.join(folder, name)) as copy:
+                create_text(copy, "", private=True)  # copy2 sets the original's mode only afterwards
                 shutil.copy2(os.path.join(run.path, name), copy)
         elif _is_moved(name):
             os.rename(os.path.join(run.path, name), os.path.join(folder, name))

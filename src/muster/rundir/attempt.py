@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import signal
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -33,6 +34,11 @@ class Task:
     @property
     def code(self) -> int | None:
         return self.exit.number("code") if self.exit else None
+
+    @property
+    def has_crashed(self) -> bool:
+        """Whether it died of a signal that nobody sends."""
+        return (self.code or 0) - 128 in (signal.SIGSEGV, signal.SIGBUS, signal.SIGILL, signal.SIGFPE)
 
     @property
     def was_told_to_stop(self) -> bool:

@@ -13,7 +13,7 @@ from muster.rundir.directory import RunDir
 from muster.spec.errors import MusterError
 
 # These say where and how long a job runs, and not what it computes.
-_NO_PARAMETERS = ("time", "slurm", "restart", "watch", "ignore")
+_NO_PARAMETERS = ("time", "slurm", "restart", "watch", "ignore", "success")
 
 
 def flatten(keys: Mapping[str, object], prefix: str = "") -> dict[str, str]:

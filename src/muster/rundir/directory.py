@@ -7,7 +7,7 @@ import itertools
 import json
 import os
 import re
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from muster.rundir.attempt import Attempt
@@ -36,6 +36,7 @@ class Manifest:
     accelerator: str | None = None
     metrics: dict[str, str] = field(default_factory=dict)
     job: dict[str, Any] = field(default_factory=dict)  # the job file's keys, with every layer merged
+    private: bool = False  # then `run.json` lacks `job`, and only the user can read the files that have it
 
     @property
     def world_size(self) -> int:
@@ -43,6 +44,10 @@ class Manifest:
 
     def to_json(self) -> str:
         return json.dumps({"format": FORMAT, **vars(self)}, indent=2)
+
+    def for_others(self) -> Manifest:
+        """What `run.json` holds, which is as readable as the logs."""
+        return replace(self, job={}) if self.private else self
 
 
 class RunDir:
@@ -177,6 +182,8 @@ def read_manifest(folder: str) -> Manifest:
             Origin(path),
             fix="`muster doctor` still reads its logs, if you name them",
         )
+    if data.get("private"):
+        data = (_manifest_data(_copy_in_script(folder)) or data) | {"private": True}
     if data["format"] > FORMAT:
         raise MusterError(
             f"this run has format {data['format']}, from a newer muster", Origin(path), fix="upgrade muster"
@@ -193,7 +200,7 @@ def _manifest_data(text: bytes) -> dict[str, Any] | None:
 
 
 def _copy_in_script(folder: str) -> bytes:
-    """What script/render.py embeds, so that a run whose run.json is damaged can still be read and cancelled."""
+    """What script/render.py embeds. It stands in for a run.json that is damaged, or that leaves out a private job."""
     try:
         with open(os.path.join(folder, SCRIPT), "rb") as file:
             match = re.search(rb"\nmuster_describe_run\(\) \{\n[^{]*(\{\n.*?\n\})'\n", file.read(), re.DOTALL)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from muster.rundir.attempt import Attempt
-from muster.rundir.records import last
+from muster.rundir.records import Record, last
 
 
 @dataclass(frozen=True)
@@ -17,16 +17,26 @@ class Entry:
     seconds: float | None
     lost_seconds: float | None  # from when it stopped working to the start of the next
     lost_nodes: list[str]
+    commit: str | None  # of the code as the attempt began
+    dirty: bool | None
 
 
-def history(attempts: list[Attempt]) -> list[Entry]:
+def history(attempts: list[Attempt], submitted: Record | None) -> list[Entry]:
+    """`submitted` is the `code` record of the submission, which counts where an attempt has none of its own."""
     return [
-        _entry(attempt, following)
+        _entry(attempt, following, last(attempt.batch, "code") or submitted)
         for attempt, following in zip(attempts, [*attempts[1:], None], strict=False)
     ]
 
 
-def _entry(attempt: Attempt, following: Attempt | None) -> Entry:
+def commit_in(code: Record | None) -> tuple[str | None, bool | None]:
+    """The commit, and whether tracked files differed from it."""
+    return (
+        (code.text("commit"), code.text("dirty") == "yes") if code and code.text("commit") else (None, None)
+    )
+
+
+def _entry(attempt: Attempt, following: Attempt | None, code: Record | None) -> Entry:
     outcome, start = attempt.outcome, attempt.start
     finished = attempt.end and attempt.end.number("code") == 0
     stopped = last(attempt.batch, "signal") or attempt.end
@@ -42,4 +52,5 @@ def _entry(attempt: Attempt, following: Attempt | None) -> Entry:
         round(max(0.0, stopped_at - start.time), 1) if start and stopped_at else None,
         lost,
         list(filter(None, outcome.text("lost").split(","))) if outcome else [],
+        *commit_in(code),
     )

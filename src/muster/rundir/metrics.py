@@ -50,6 +50,20 @@ def last_texts(attempt: Attempt, patterns: dict[str, str]) -> dict[str, str]:
     return {name: found[name] for name in patterns if name in found}
 
 
+def first_texts(attempt: Attempt, pattern: str, count: int) -> list[str]:
+    """Up to `count` values from the start of the first log that has any, of those that are searched whole."""
+    compiled = re.compile(pattern)
+    for path, window in _logs_to_search(attempt):
+        texts: list[str] = []
+        with contextlib.suppress(OSError), open(path, "rb") as file:
+            while window is None and len(texts) < count and (block := file.read(1 << 16)):
+                lines = _lines(block + file.readline(1 << 20))
+                texts += filter(None, chain.from_iterable(map(compiled.findall, lines)))
+        if texts:
+            return texts[:count]
+    return []
+
+
 def curves(attempts: Sequence[Attempt], patterns: dict[str, str], limit: int) -> dict[str, Curve]:
     """Each metric's values over the attempts, from the logs that `last_texts` takes its last one from."""
     found = {name: Curve(limit) for name in patterns}

@@ -9,10 +9,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from muster.spec.errors import MusterError, Origin
+from muster.spec.files import create_text
 from muster.spec.machine import is_within
 
 MAX_BYTES, MAX_FILES = 200 << 20, 20_000
 _LARGEST_UNTRACKED = 1 << 20  # a larger file that git does not track is data, and is linked
+_OUTPUTS = (
+    ".pt", ".pth", ".ckpt", ".safetensors", ".bin", ".npy", ".npz", ".pkl", ".h5", ".jld2", ".csv", ".tsv", ".jsonl",
+    ".log", ".out", ".db",
+)  # fmt: skip
 
 
 def _git(folder: str, *arguments: str) -> str | None:
@@ -43,19 +48,23 @@ class Snapshot:
 
     root: str
     workdir: str
-    copied: list[str]  # relative to root
+    folders: list[str]  # relative to root, and the outer ones first
+    copied: list[str]
     linked: list[str]
 
     def write(self, run_path: str) -> None:
         code = os.path.join(run_path, "code")
-        os.makedirs(os.path.join(code, self.workdir))
-        for name in (*self.copied, *self.linked):
-            os.makedirs(os.path.dirname(os.path.join(code, name)), exist_ok=True)
+        os.mkdir(code, 0o700)  # the original may lie behind folders that others cannot enter
+        for name in self.folders:
+            os.mkdir(os.path.join(code, name), os.stat(os.path.join(self.root, name)).st_mode & 0o777 | 0o700)
         for name in self.copied:
             shutil.copy2(os.path.join(self.root, name), os.path.join(code, name))
         for name in self.linked:
             os.symlink(os.path.join(self.root, name), os.path.join(code, name))
         os.symlink(os.path.normpath(os.path.join("code", self.workdir)), os.path.join(run_path, "workdir"))
+        # For script/shell/snapshot.sh. It is written last, so a copy that is newer has been changed by the job.
+        names = [self.root, *(f"{name}/" for name in self.folders), *self.copied]
+        create_text(os.path.join(run_path, "code.list"), "".join(f"{name}\0" for name in names), private=True)
 
 
 def plan_snapshot(workdir: str, leave_out: list[str], origin: Origin) -> Snapshot:
@@ -70,6 +79,8 @@ def plan_snapshot(workdir: str, leave_out: list[str], origin: Origin) -> Snapsho
     with_tracked = {name[:end] for name in tracked for end, letter in enumerate(name) if letter == "/"}
     leave_out = [os.path.realpath(path) for path in leave_out]
 
+    folders: list[str] = []
+
     def walk(folder: str) -> Iterator[tuple[str, int | None]]:
         for entry in sorted(os.scandir(os.path.join(root, folder)), key=lambda entry: entry.name):
             name = os.path.join(folder, entry.name)
@@ -79,8 +90,10 @@ def plan_snapshot(workdir: str, leave_out: list[str], origin: Origin) -> Snapsho
                 yield name, None
             elif entry.is_file():
                 size = entry.stat().st_size
-                yield name, size if name in tracked or size <= _LARGEST_UNTRACKED else None
+                is_code = name in tracked or (size <= _LARGEST_UNTRACKED and not name.endswith(_OUTPUTS))
+                yield name, size if is_code else None
             elif name in with_tracked or is_within(workdir, entry.path) or _holds_code(entry):
+                folders.append(name)
                 yield from walk(name)
             else:
                 yield name, None
@@ -97,7 +110,7 @@ def plan_snapshot(workdir: str, leave_out: list[str], origin: Origin) -> Snapsho
                 origin,
                 fix="keep data out of git and list it in .gitignore, and it is linked and not copied",
             )
-    return Snapshot(root, os.path.relpath(workdir, root), copied, linked)
+    return Snapshot(root, os.path.relpath(workdir, root), folders, copied, linked)
 
 
 def _holds_code(folder: os.DirEntry[str]) -> bool:

@@ -14,7 +14,7 @@ from muster.rundir.archive import archived
 from muster.rundir.directory import CLIENT_RECORDS, MANIFEST, SCRIPT, Manifest, ReadOnce, RunDir
 from muster.rundir.records import append_record, last
 from muster.spec.errors import MusterError, Origin, exists_already, shown
-from muster.spec.files import draft_of, replace_text
+from muster.spec.files import create_text, draft_of, replace_text
 
 _JOB_ID = re.compile(r"(local-)?[0-9][0-9_+]*")
 
@@ -33,12 +33,10 @@ def create_run(manifest: Manifest, script: str, path: str | None, creator: dict[
     """A new run directory, at `path` or in the folder of runs. An existing run is never touched."""
     try:
         folder = _claim(os.path.abspath(path)) if path else _claim_new_name(manifest.name)
-        with open(
-            os.path.join(folder, SCRIPT), "x", encoding="utf-8", errors="surrogateescape", newline=""
-        ) as file:
-            file.write(script)
+        create_text(os.path.join(folder, SCRIPT), script, private=manifest.private)
         append_record(os.path.join(folder, CLIENT_RECORDS), "created", **creator)
-        replace_text(os.path.join(folder, MANIFEST), manifest.to_json() + "\n")  # last: it makes this a run
+        # Last, since it makes this a run.
+        replace_text(os.path.join(folder, MANIFEST), manifest.for_others().to_json() + "\n")
     except FileExistsError as error:
         raise exists_already(path or error.filename) from None
     except OSError as error:
@@ -53,7 +51,12 @@ def create_run(manifest: Manifest, script: str, path: str | None, creator: dict[
 
 
 def reopen_run(
-    run: RunDir, replacements: Mapping[str, str] | None, creator: dict[str, str], generation: int = 0
+    run: RunDir,
+    replacements: Mapping[str, str] | None,
+    creator: dict[str, str],
+    generation: int = 0,
+    *,
+    private: bool = False,
 ) -> RunDir:
     """Puts the submission `generation` away in `resumed-N`, so that the run reads as newly created.
 
@@ -72,7 +75,8 @@ def reopen_run(
             if code := last(run.records(), "code"):
                 append_record(records, "code", commit=code.text("commit"), dirty=code.text("dirty"))
             for name, text in (replacements or {}).items():
-                replace_text(drafts.enter_context(draft_of(os.path.join(run.path, name))), text)
+                draft = drafts.enter_context(draft_of(os.path.join(run.path, name)))
+                create_text(draft, text, private=private and name != MANIFEST)
     except OSError as error:
         raise MusterError(
             f"cannot resume it: {error.strerror}",

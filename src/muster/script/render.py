@@ -42,6 +42,7 @@ def render_script(plan: Plan, steps: str | None = None) -> str:
         *([_srun_options(plan), fragment("held")] if scheduler == "slurm" else []),
         *(_watch_parts(plan.watch) if plan.watch and not steps else []),
         *([fragment("warning")] if plan.warns else []),
+        *([fragment("snapshot")] if plan.snapshot else []),
         *(restart_parts(plan, plan.restart) if plan.restart else []),
         function("muster_describe_run", [f"printf '%s\\n' {quote(plan.manifest.to_json())}"]),
         steps or _main(plan),
@@ -75,6 +76,7 @@ def _values(plan: Plan, bash: dict[str, str]) -> str:
         "caches": " ".join(plan.caches),
         "container": plan.container.runtime if plan.container else "",
         "snapshot": "yes" if plan.snapshot else "",
+        "private": "yes" if manifest.private else "",
         "restarts": "yes" if plan.restart else "",
         "own_python": plan.own_python[0],
         "own_path": plan.own_python[1],
@@ -151,6 +153,10 @@ def _srun_options(plan: Plan) -> str:
 def _main(plan: Plan) -> str:
     lines = ["# ---- The steps. ----", 'muster_begin "$@"']
     lines += [f"muster_write_file {quote(name)} {quote(text)}" for name, text in plan.files.items()]
+    if plan.watch or plan.restart:
+        lines.append("muster_check_own_code")
+    if plan.snapshot:
+        lines.append("muster_open_snapshot")
     if plan.modules:
         lines.append("muster_load_modules " + " ".join(map(quote, plan.modules)))
     if plan.container:
@@ -159,6 +165,8 @@ def _main(plan: Plan) -> str:
         # Settled again before the ranks: another job may have taken the port while this one prepared.
         if step in (plan.steps[0], plan.steps[-1]):
             lines.append("muster_settle_master")
+        if step is plan.steps[0] and not plan.snapshot:
+            lines.append("muster_record_commit")
         if plan.watch and step is plan.steps[-1]:
             lines.append(f"muster_start_watcher {step.role}")
         if plan.restart and plan.restart.signal and step is plan.steps[-1]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import stat
 from collections.abc import Iterator
 
 from muster.spec.errors import MusterError, Origin
@@ -23,13 +24,24 @@ def draft_of(path: str | os.PathLike[str]) -> Iterator[str]:
             os.unlink(draft)
 
 
-def replace_text(path: str | os.PathLike[str], text: str) -> None:
+def replace_text(path: str | os.PathLike[str], text: str, *, private: bool = False) -> None:
     """A reader sees the old text or the new one, and never a part."""
-    with (
-        draft_of(path) as draft,
-        open(draft, "w", encoding="utf-8", errors="surrogateescape", newline="") as file,
-    ):
+    with draft_of(path) as draft:
+        create_text(draft, text, private=private)
+
+
+def create_text(path: str, text: str, *, private: bool = False) -> None:
+    """A new file. A private one is the user's alone from its first moment."""
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if private else 0o666)
+    with open(descriptor, "w", encoding="utf-8", errors="surrogateescape", newline="") as file:
         file.write(text)
+
+
+def make_private(descriptor: int) -> None:
+    """For a file that the user has named, before anything is written to it. A pipe or a device stays as it is."""
+    mode = os.fstat(descriptor).st_mode
+    if stat.S_ISREG(mode) and mode & 0o077:
+        os.fchmod(descriptor, mode & 0o700)
 
 
 @contextlib.contextmanager

@@ -194,6 +194,7 @@ def _default_name(file: str | None, settings: Settings) -> str:
         return os.path.splitext(os.path.basename(file))[0]
     command = settings.command or "job"
     words = re.findall(r"[^\s;&|()]+", command) or ["job"] if isinstance(command, str) else command
+    words = [word for word in words if "=" not in word] or ["job"]  # a name is public, and a value may not be
     script = next(
         (word for word in words if word.endswith((".py", ".sh", ".jl")) and " " not in word), words[0]
     )

@@ -14,6 +14,7 @@ from typing import Any, ClassVar, get_args, get_origin, get_type_hints
 from muster.rundir.store import runs_folder, slug
 from muster.spec.errors import MusterError, Origin
 from muster.spec.files import replace_text, writing_to
+from muster.spec.secrets import may_hold_a_secret
 
 FORMAT = 1
 SUFFIX = ".study.json"
@@ -42,6 +43,7 @@ class Study:
     path: str = ""  # empty until it is saved
     fingerprints: dict[str, str] = field(default_factory=dict)  # of each point's job, by label
     driver: dict[str, str] = field(default_factory=dict)  # the process that submits the points
+    private: bool = False  # as one of its jobs is
 
     @property
     def runs(self) -> list[str]:
@@ -78,7 +80,8 @@ def save_study(study: Study) -> None:
         folder = os.path.dirname(data.pop("path"))
         for point in data["points"]:  # so that the folder of runs can be moved
             point["runs"] = [run.removeprefix(folder + os.sep) for run in point["runs"]]
-        replace_text(study.path, json.dumps(data, indent=2) + "\n")
+        text = json.dumps(data, indent=2) + "\n"
+        replace_text(study.path, text, private=study.private or may_hold_a_secret(text))
 
 
 def _claim_name(study: Study) -> str:

@@ -53,7 +53,8 @@ muster_add_bind_options() {
 muster_shield_mounts() {
   local name path
   for name in squashfuse_ll squashfuse fuse-overlayfs; do
-    path=$(type -P "$name") && mkdir -p -- "$1" || continue
+    path=$(type -P "$name") || continue
+    mkdir -p -- "$1"
     printf '#!%s\ntrap "" TERM USR1 USR2\nexec %q "$@"\n' "$BASH" "$path" >"$1/$name"
     chmod +x -- "$1/$name"
   done

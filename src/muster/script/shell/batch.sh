@@ -19,6 +19,27 @@ muster_own_code() (
   PYTHONPATH=$muster_own_path exec timeout --foreground "$1" "$muster_own_python" -m "${@:2}"
 )
 
+# Whether everybody can read the file that was submitted. Slurm runs a copy of it.
+muster_script_is_public() {
+  local script=$0
+  if muster_is_own_job; then script=$(scontrol show job "$muster_job_id" | sed -n 's/^ *Command=//p'); fi
+  [[ -n $(find -L "$script" -maxdepth 0 -perm -o=r 2>/dev/null) ]]
+}
+
+muster_report_no_muster() {
+  grep -qs '^no-muster ' "$muster_attempt_dir/batch.records" && return
+  muster_record batch no-muster "host=$muster_host" "reason=$1"
+  echo "muster: muster itself cannot start on $muster_host ($1), so this attempt is not watched for hangs," \
+    "and is not restarted after faults that only the doctor can name"
+}
+
+muster_check_own_code() {
+  local path
+  for path in "$muster_own_python" "$muster_own_path/muster"; do
+    [[ -e $path ]] || muster_report_no_muster "$path is missing there" >&2
+  done
+}
+
 # `muster run` passes the run directory. Started by hand, the script makes one.
 muster_make_run_dir() {
   local runs=${MUSTER_RUNS_DIR:-muster-runs} copy=1 output
@@ -31,29 +52,27 @@ muster_make_run_dir() {
     [[ -e $MUSTER_RUN_DIR ]] || muster_die "cannot create the run directory $MUSTER_RUN_DIR"
     MUSTER_RUN_DIR=$runs/$muster_slug-$muster_job_id-$((++copy))
   done
-  cp -- "$0" "$MUSTER_RUN_DIR/job.sbatch" || exit 1
-  muster_describe_run >"$MUSTER_RUN_DIR/run.json" || exit 1
+  (umask 077 && cp -- "$0" "$MUSTER_RUN_DIR/job.sbatch") || exit 1
+  if [[ -n $muster_private ]] || ! muster_script_is_public; then
+    muster_private=yes
+    muster_describe_run | sed '/^  "job": /,$d' && printf '  "private": true\n}\n'
+  else
+    chmod +r -- "$MUSTER_RUN_DIR/job.sbatch" && muster_describe_run
+  fi >"$MUSTER_RUN_DIR/run.json" || exit 1
   output=$(readlink "/proc/$$/fd/2")
   if [[ -f $output ]]; then ln -sf -- "$output" "$MUSTER_RUN_DIR/job.log"; fi
-  muster_record_commit
   printf 'muster: run directory %s\n' "$MUSTER_RUN_DIR" >&2
 }
 
+# The code can change while a job waits. The record is empty where git cannot tell.
 muster_record_commit() {
-  local commit dirty=no
-  commit=$(git --no-optional-locks -C "$muster_folder" describe --always --abbrev=64 --dirty --exclude='*' 2>/dev/null) ||
-    return 0
+  local folder commit dirty=no
+  folder=$(muster_environment && muster_find_workdir && echo "$muster_workdir")
+  [[ -d $folder ]] || folder=$muster_folder
+  commit=$(timeout 20 git --no-optional-locks -C "$folder" describe --always --abbrev=64 --dirty --exclude='*')
   if [[ $commit == *-dirty ]]; then dirty=yes; fi
-  echo "code time=$(date +%s) commit=${commit%-dirty} dirty=$dirty" >>"$MUSTER_RUN_DIR/client.records"
-}
-
-# muster_is_withdrawn [RESUMES]: a job that sbatch delivered late can find its run given up, or resumed as another job.
-muster_is_withdrawn() {
-  awk -v own="${1-}" '
-    $1 == "cancel" || $1 == "refused" {ended = 1}
-    $1 == "resumed" {resumes = substr($3, 8) + 0}
-    END {exit !(own == "" || own == resumes + 0 ? ended : own < resumes)}' "$MUSTER_RUN_DIR/client.records" 2>/dev/null
-}
+  muster_record batch code "commit=${commit%-dirty}" "dirty=$dirty"
+} 2>/dev/null
 
 muster_open_attempt() {
   MUSTER_ATTEMPT=0
@@ -183,6 +202,7 @@ muster_end() {
   if ((code)) && declare -F muster_sweep_scratch >/dev/null && muster_tasks_were_killed; then
     muster_on_each_node --sweep
   fi
+  if [[ -n $muster_snapshot ]]; then muster_close_snapshot; fi
   if ((code)) && [[ -n $muster_restarts ]]; then muster_settle_restart; fi
   muster_record batch end "code=$code" "stage=$muster_stage" "signal=$muster_signal" \
     "reason=${muster_reason//$'\n'/ }"
@@ -215,8 +235,10 @@ muster_begin() {
 
 # muster_write_file NAME TEXT: a config as it was at submission.
 muster_write_file() {
-  { mkdir -p -- "$MUSTER_RUN_DIR/files" && printf %s "$2" >"$MUSTER_RUN_DIR/files/$1"; } ||
-    muster_die "cannot write to $MUSTER_RUN_DIR/files"
+  (
+    [[ -z $muster_private ]] || umask 077
+    mkdir -p -- "$MUSTER_RUN_DIR/files" && rm -f -- "$MUSTER_RUN_DIR/files/$1" && printf %s "$2" >"$MUSTER_RUN_DIR/files/$1"
+  ) || muster_die "cannot write to $MUSTER_RUN_DIR/files"
 }
 
 muster_settle_master() {

@@ -73,6 +73,7 @@ muster_find_category() {
     muster_category=time-limit
   else
     read -r muster_category hosts < <(muster_own_code 300 muster.api.verdict "$muster_attempt_dir" 2>"$muster_attempt_dir/doctor.err")
+    if [[ -z $muster_category ]]; then muster_report_no_muster "see $muster_attempt_dir/doctor.err" >&2; fi
     muster_category=${muster_category:-unknown}
     case $muster_category in hardware | node-failure) muster_lost=$hosts ;; esac
   fi
@@ -107,10 +108,39 @@ muster_is_stuck() {
     END {exit stuck < 3}'
 }
 
+# The attempt's first step. Nothing where it printed none, or where its count starts again, as with every epoch.
+muster_find_first_step() {
+  local log
+  [[ -n $muster_counts_steps ]] || return 0
+  for log in "$muster_attempt_dir"/{rank-0,rank-$((WORLD_SIZE - 1)),node-0,node-$((muster_nodes - 1))}.log; do
+    grep -saoP -m 2000 -- "${muster_progress_patterns[0]}" "$log" | tr -d , |
+      awk '!/^[0-9]/ {next} !count++ {first = $1 + 0} $1 + 0 < last {falls = 1} {last = $1 + 0}
+        END {if (count && !falls) print first; exit !count}' && return
+  done
+}
+
+# muster_starts_over FIRST_STEP PROGRESS: whether more attempts would only do the same steps again. One start from the
+# beginning can mean that the attempt before was ended ahead of its first checkpoint, or spent its time on an index.
+muster_starts_over() {
+  [[ -n $1 ]] || return 1
+  { paste -d' ' <(muster_outcomes category) <(muster_outcomes progress) <(muster_outcomes first) &&
+    echo "$muster_category $2 $1"; } | awk '
+    $2 !~ /^[0-9]/ || $3 == "" {next}
+    {
+      if (!count++) beginning = $3
+      again = count > 1 && $3 <= beginning && best > $3
+      in_vain = again && before == "time-limit" && $1 == "time-limit" && $2 < 2 * best
+      times = again && before !~ /preempted|node-failure/ ? times + 1 : 0
+      before = $1
+      if ($2 > best) best = $2
+    }
+    END {exit !(in_vain || times > 1)}'
+}
+
 # From muster_category and muster_lost, sets muster_next to retry, requeue or none, and records it.
 muster_decide() {
   local progress why=''
-  progress=$(muster_find_progress)
+  progress=$(muster_find_progress) muster_first_step=$(muster_find_first_step)
   muster_next=none
   if muster_is_cancelled; then muster_category=cancelled; fi
   if [[ $muster_category == cancelled ]]; then
@@ -119,6 +149,8 @@ muster_decide() {
     why="$muster_category is not in restart.when"
   elif ((MUSTER_ATTEMPT - $(muster_first_attempt) >= muster_restart_max)); then
     why="restart.max is $muster_restart_max"
+  elif muster_starts_over "$muster_first_step" "$progress"; then
+    why='it does not resume from a checkpoint'
   elif muster_is_stuck "$progress"; then
     why='three attempts in a row made no progress'
   elif [[ -n ${muster_held-} ]] && muster_allocation_has_ended; then
@@ -134,7 +166,8 @@ muster_decide() {
 # muster_record_outcome PROGRESS WHY_NOT_RESTARTED
 muster_record_outcome() {
   local next=restarting
-  muster_record batch outcome "category=$muster_category" "next=$muster_next" "progress=$1" "lost=$muster_lost" "reason=$2"
+  muster_record batch outcome "category=$muster_category" "next=$muster_next" "first=${muster_first_step-}" "progress=$1" \
+    "lost=$muster_lost" "reason=$2"
   [[ $muster_category != cancelled ]] || return 0
   if [[ -n $2 ]]; then next="not restarted: $2"; fi
   echo "muster: attempt $MUSTER_ATTEMPT ended: $muster_category${muster_lost:+ ($muster_lost)}; $next" >&2

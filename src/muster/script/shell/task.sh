@@ -241,6 +241,7 @@ if [ "${1-}" = --inside ]; then
   [ -z "${BASH-}" ] || trap 'muster_name_failed_line "$?" "$LINENO"' ERR
   set -e
   muster_first_line=${LINENO:-0} && eval "$muster_newline$muster_text"
-  [ -z "$muster_background" ] || muster_settle_background
-  exit
+  muster_code=$?
+  [ "$muster_code" != 0 ] || [ -z "$muster_background" ] || muster_settle_background
+  exit "$muster_code"
 fi

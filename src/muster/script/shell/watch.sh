@@ -48,7 +48,7 @@ muster_watch() {
       10) due='' ;; # all is said until the logs grow again
       11) grep -q '^hang ' "$muster_attempt_dir/batch.records" && muster_stop_hung_job "$1" ;;
       *)
-        echo "muster: the watcher cannot run here, and the job goes on without it; see $muster_attempt_dir/watcher.err"
+        muster_report_no_muster "see $muster_attempt_dir/watcher.err"
         exit
         ;;
     esac

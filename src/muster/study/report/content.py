@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from functools import cache
 
 from muster.api.status import Status, statuses_of
-from muster.doctor.diagnosis import Diagnosis, masked
+from muster.doctor.diagnosis import Diagnosis
 from muster.rundir.differences import changed_parameters, differing_keys, flatten
 from muster.rundir.directory import Manifest, ReadOnce, RunDir
 from muster.spec.errors import MusterError
+from muster.spec.secrets import masked
 from muster.study.points import label_as_run
 from muster.study.scale.outcomes import outcome_of
 from muster.study.scale.scaling import Scaling, scaling_of

@@ -196,6 +196,7 @@ def _study_of(
         site=found.site.name,
         points=[rung.point for rung in rungs],
         fingerprints={rung.point.label: fingerprint(rung.compiled.plan) for rung in rungs},
+        private=any(rung.compiled.plan.manifest.private for rung in rungs),
         weak=weak,
         repeat=repeat,
         throughput=settings.study.throughput,

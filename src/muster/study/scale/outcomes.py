@@ -5,11 +5,11 @@ from __future__ import annotations
 import contextlib
 
 from muster.api.status import Status, statuses_of
-from muster.doctor.diagnosis import masked
 from muster.rundir.differences import changed_parameters
 from muster.rundir.directory import RunDir
 from muster.rundir.metrics import last_texts
 from muster.spec.errors import MusterError
+from muster.spec.secrets import masked
 from muster.study.scale.scaling import Outcome
 from muster.study.store import Study
 

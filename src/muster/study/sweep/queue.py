@@ -32,6 +32,9 @@ class Sweep:
             job=file,
             points=[each.point for each in self.valid],
             fingerprints={each.point.label: fingerprint(each.compiled.plan) for each in self.valid},
+            private=any(
+                isinstance(each, Candidate) and each.compiled.plan.manifest.private for each in checked
+            ),
             left_out={
                 each.point.label: each.problems[0].splitlines()[0] for each in checked if each.problems
             },
