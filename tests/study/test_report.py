@@ -55,7 +55,7 @@ def test_one_query_for_many_runs_and_fresh_answers_for_one(muster, monkeypatch):
     good = real_run(muster, "good")
     copies(good, range(100), queued=True)
     copies(good, [100])
-    answer = 'for id in $(seq 100000 100099); do echo "$id|PENDING|N/A|Priority|"; done'
+    answer = 'for n in $(seq 0 99); do echo "$((100000 + n))|PENDING|N/A|Priority|$PWD/muster-runs/run-$n/job.sbatch"; done'
     for name in ("squeue", "sacct", "scontrol", "sinfo"):
         write(f"bin/{name}", f"#!/bin/sh\necho {name} >>calls\n{answer}\n").chmod(0o755)
     monkeypatch.setenv("PATH", f"{Path.cwd()}/bin:{os.environ['PATH']}")
