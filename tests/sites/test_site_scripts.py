@@ -120,3 +120,8 @@ def test_a_partition_brings_its_own_nodes_and_network():
     assert "--ntasks-per-node=8" in header(text)
     assert "bnxt_re7" in text
     assert "bnxt_re" not in script("hpcfund")
+
+
+@pytest.mark.parametrize("image", [None, "x.sif"])
+def test_lumi_leaves_the_network_to_rccl(image):
+    assert not re.search("NCCL_NET_GDR_LEVEL|NCCL_SOCKET_IFNAME", script("lumi", image=image))

@@ -73,7 +73,7 @@ def run(large, tmp_path):
             {"MASTER_ADDR": "10.77.0.1", "SLURM_CPUS_PER_TASK": "7", "LOADED": ":".join(MODULES[:5])},
         ),
         ("hpcfund", {"MASTER_ADDR": "10.77.0.1", "SLURM_JOB_PARTITION": "mi2104x"}),
-        ("lumi", {"SLURM_GPUS_ON_NODE": "8", "NCCL_NET_GDR_LEVEL": "PHB"}),
+        ("lumi", {"SLURM_GPUS_ON_NODE": "8", "NCCL_NET_GDR_LEVEL": None, "NCCL_SOCKET_IFNAME": None}),
         ("alps", {"NCCL_NET": "AWS Libfabric", "NCCL_PROTO": "^LL128", "SLURM_CPUS_PER_TASK": "72"}),
         ("leonardo", {"CUDA_VISIBLE_DEVICES": "0,1,2,3", "SLURM_CPUS_PER_TASK": "8"}),
         ("juwels-booster", {"GLOO_SOCKET_IFNAME": "ib0", "SLURM_CPUS_PER_TASK": "12"}),

@@ -25,6 +25,7 @@ caches: [MIOPEN_USER_DB_PATH, MIOPEN_CUSTOM_CACHE_DIR]
 container:
   runtime: singularity
   gpu_flag: none
+# LUMI's AI guide sets neither NCCL_SOCKET_IFNAME nor NCCL_NET_GDR_LEVEL. With its ROCm 7 images, the second hangs start-up.
 tuning:
   shared-nodes:
     when: {partition: [small-g, dev-g]}
@@ -33,10 +34,6 @@ tuning:
     when: {whole_node: true, partition: [standard-g]}
     srun_options:
       - "--cpu-bind=mask_cpu:0xfe000000000000,0xfe00000000000000,0xfe0000,0xfe000000,0xfe,0xfe00,0xfe00000000,0xfe0000000000"
-  network:
-    env:
-      NCCL_SOCKET_IFNAME: hsn0,hsn1,hsn2,hsn3
-      NCCL_NET_GDR_LEVEL: PHB
   container:
     when: {container: true}
     modules: [/appl/local/laifs/modules, lumi-aif-singularity-bindings]
