@@ -8,9 +8,10 @@ import subprocess
 import tempfile
 import time
 from dataclasses import replace
+from typing import NamedTuple
 
 from muster.doctor.diagnosis import Diagnosis
-from muster.doctor.stacks import Opinion, judge_stacks, stood_still
+from muster.doctor.stacks import Opinion, judge_interval, judge_stacks
 from muster.doctor.stacks_sample import Sample, read_sample
 from muster.rundir.attempt import Attempt
 from muster.rundir.directory import RunDir
@@ -22,22 +23,38 @@ _TIME_LIMIT = 60  # seconds
 STACKS = "stacks.txt"
 
 
-def examine(run: RunDir, attempt: Attempt, pause: float, *, keep: bool = False) -> Opinion:
+class Look(NamedTuple):
+    sample: Sample
+    opinion: Opinion
+    started: float  # by time.monotonic
+
+    @property
+    def shows_fault(self) -> bool:
+        return self.opinion.diagnosis.category != "none"
+
+
+def examine(run: RunDir, attempt: Attempt, pause: float) -> Opinion:
     """A fault is believed only when a second sample, `pause` seconds later, shows the same."""
-    first, opinion = _look(run, attempt, keep)
-    if opinion.diagnosis.category == "none":
-        return opinion
+    first = look(run, attempt)
+    if not first.shows_fault:
+        return first.opinion
     time.sleep(pause)
-    second, again = _look(run, attempt, keep)
-    if again.diagnosis.category == "none":
-        return again
-    if again.diagnosis.category != opinion.diagnosis.category or not stood_still(first, second):
+    return compare(first, look(run, attempt, since=first))
+
+
+def compare(first: Look, second: Look) -> Opinion:
+    if not second.shows_fault:
+        return second.opinion
+    if second.opinion.diagnosis.category != first.opinion.diagnosis.category:
         return Opinion(Diagnosis("none", "The ranks are making progress."), is_working=True)
-    return replace(again, is_clear=opinion.is_clear and again.is_clear)
+    fault = replace(second.opinion, is_clear=first.opinion.is_clear and second.opinion.is_clear)
+    return judge_interval(first.sample, second.sample, fault)
 
 
-def _look(run: RunDir, attempt: Attempt, keep: bool) -> tuple[Sample, Opinion]:
-    text = _collect(run, attempt)
+def look(run: RunDir, attempt: Attempt, *, since: Look | None = None, keep: bool = False) -> Look:
+    """`since` is the look with which this one will be compared. `keep` stores the sample in the attempt's folder."""
+    started = time.monotonic()
+    text = _collect(run, attempt, recent=int(started - since.started) + _TIME_LIMIT if since else 0)
     if keep:
         with (
             contextlib.suppress(OSError),
@@ -54,13 +71,13 @@ def _look(run: RunDir, attempt: Attempt, keep: bool) -> tuple[Sample, Opinion]:
         note = f" Only {len(seen)} of {run.manifest.world_size} ranks could be looked at."
         silent = sorted(set(expand_hosts(attempt.node_list)) - sample.hosts)
         note += f" No answer came from {', '.join(silent[:8])}." if silent else ""
-        return sample, Opinion(replace(opinion.diagnosis, summary=opinion.diagnosis.summary + note))
-    return sample, replace(opinion, is_clear=opinion.is_clear and None not in seen)
+        opinion = Opinion(replace(opinion.diagnosis, summary=opinion.diagnosis.summary + note))
+    return Look(sample, replace(opinion, is_clear=opinion.is_clear and None not in seen), started)
 
 
-def _collect(run: RunDir, attempt: Attempt) -> str:
+def _collect(run: RunDir, attempt: Attempt, recent: int) -> str:
     script = payload_text("stacks.sh")
-    argv = ["bash", "-c", script, "muster-stacks", run.path]
+    argv = ["bash", "-c", script, "muster-stacks", run.path, str(recent)]
     variables = environment()
     if run.manifest.scheduler == "slurm":
         if not attempt.start or not attempt.node_list:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from muster.doctor.diagnosis import Diagnosis, Evidence
 from muster.doctor.stacks_activity import Wait, chore_of, wait_of
+from muster.doctor.stacks_motion import Interval
 from muster.doctor.stacks_sample import Process, Sample
 from muster.spec.ranges import fold
 
@@ -42,7 +43,8 @@ class Group:
             where = f" at {first.place}" if first.place and first.place.file else ""
             return f"{_who(self.members)} wait{'s' * (not many)} in {self.wait.name}{where}"
         doing = self.work or _STATES.get(first.state, "" if first.place else "idle")
-        where = f"in {first.place}" if first.place else f"in the program {first.name}, which gives no stack"
+        why = "holds the GIL" if first.is_silent and first.state == "S" else "gives no stack"
+        where = f"in {first.place}" if first.place else f"in the program {first.name}, which {why}"
         return f"{_who(self.members, hosts=True)} {'are' if many else 'is'} {f'{doing} {where}'.strip()}"
 
 
@@ -80,7 +82,7 @@ def judge_stacks(sample: Sample, left: Mapping[int, str]) -> Opinion:
         who = f"rank{'s' * (len(left) > 1)} {fold(left)}"
         return found("user-code", f"{who} left early; ", "left", [], at_rest and not others)
     if others:
-        seen = all(p.state == "T" or (p.stack and p.state == "S") for p in _members(others))
+        seen = all(p.state == "T" or ((p.stack or p.is_silent) and p.state == "S") for p in _members(others))
         if kinds == {"exit"}:  # the others may have only their own last work to do
             return Opinion(Diagnosis("none", f"Some ranks have finished: {_told(groups)}."))
         if kinds == {"rendezvous"}:
@@ -102,8 +104,34 @@ def judge_stacks(sample: Sample, left: Mapping[int, str]) -> Opinion:
     return Opinion(Diagnosis("none", f"{_told(groups)}. {doubt}", evidence=_evidence(groups)))
 
 
+def judge_interval(first: Sample, second: Sample, fault: Opinion) -> Opinion:
+    """What remains of a fault that both samples show, given all that happened between them."""
+    if not stood_still(first, second):
+        return Opinion(Diagnosis("none", "The ranks are making progress."), is_working=True)
+    interval = Interval(first, second)
+    groups = _grouped(second.workers, second.has_devices)
+    awaited = _members([group for group in groups if not group.wait])
+    if busy := [process for process in awaited if interval.moved_data(process)]:
+        shown = [Group(busy, None, "reading or writing"), *(group for group in groups if group.wait)]
+        return Opinion(
+            Diagnosis("none", f"Not a hang: {_told(shown)}."), is_working=len(busy) == len(awaited)
+        )
+    # Each try at the rendezvous looks up a name and opens a connection.
+    waiters = _members([group for group in groups if group.wait and group.wait.kind != "rendezvous"])
+    if busy := [process for process in waiters if interval.moved_data(process)]:
+        doubt = f"A thread or a child of {_who(busy)} reads or writes"
+    elif busy := [process for process in awaited if interval.polled(process)]:
+        doubt = f"Something in {_who(busy)} wakes from time to time"
+    elif busy := interval.busy_helpers():
+        doubt = f"The program {busy[0].name} on {busy[0].host} is active"
+    else:
+        return fault
+    summary = f"{fault.diagnosis.summary} {doubt}, so the job may be at work."
+    return Opinion(replace(fault.diagnosis, summary=summary))
+
+
 def stood_still(first: Sample, second: Sample) -> bool:
-    """Whether nothing happened between two samples, which also tells a hang from a slow loop."""
+    """Whether no rank computed or moved on between two samples, which tells a hang from a slow loop."""
     if [(p.host, p.pid, p.place) for p in first.workers] != [
         (p.host, p.pid, p.place) for p in second.workers
     ]:
@@ -117,16 +145,11 @@ def stood_still(first: Sample, second: Sample) -> bool:
             )
             if ticks > 5 * max(seconds, 1):
                 return False
-        elif wait.kind != "rendezvous" and not (second.has_devices and after.polls) and _woke(before, after):
-            return False
+        elif after.counts[-1].naps > before.counts[0].naps:
+            waits_by_polling = wait.kind == "rendezvous" or (second.has_devices and after.polls)
+            if not waits_by_polling:
+                return False
     return True
-
-
-def _woke(before: Process, after: Process) -> bool:
-    """Each of muster's signals wakes it once. A debugger does so more often, which leaves only the time between."""
-    if after.counts[1].naps > before.counts[-1].naps:
-        return True
-    return 0 < before.signals + after.signals < after.counts[-1].naps - before.counts[0].naps
 
 
 def _grouped(workers: list[Process], has_devices: bool) -> list[Group]:

@@ -11,13 +11,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 _FRAMES = (
-    re.compile(r'\s*File "(?P<file>.*)", line (?P<line>\d+) in (?P<function>.+)'),  # faulthandler
+    re.compile(r'\s*File "(?P<file>.*)", line (?P<line>\d+) in (?P<function>.+)'),  # sitecustomize.py
     re.compile(r"\s+(?P<function>\S+) \((?P<file>.*):(?P<line>\d+)\)"),  # py-spy
-    re.compile(  # gdb and eu-stack
-        r"#\d+\s+(?:0x\w+ +(?:in )?)?(?P<function>(?!0x)[^\s(]+)(?:.* at (?P<file>\S+):(?P<line>\d+)$)?"
-    ),
 )
-_LIBRARY = re.compile(r"-packages/|/lib/python3|^<frozen|^\.\.?/(sysdeps|nptl|csu|posix|io|misc)/|^$")
+_LIBRARY = re.compile(r"-packages/|/lib/python3|^<frozen|^$")
+_ADDRESS_TRIMMINGS = re.compile(r"[][]|::ffff:|%[^]:]*")
 _LAUNCHER = re.compile(r"torch/distributed/(elastic/agent|launcher)/|multiprocessing/resource_tracker")
 _WRAPPER = ("subprocess.py", "popen_fork.py")
 _BUSY_TICKS, _BUSY_BYTES = 5, 50_000  # a second; a whole core is 100 ticks
@@ -41,8 +39,21 @@ class Count(NamedTuple):
     time: float
     state: str
     ticks: int
-    bytes: int
+    bytes: int  # read and written, but not by heartbeat threads
     naps: int  # how often the main thread has gone to sleep
+    slack: int = 0  # by how much `bytes` may be too few
+
+
+class Thread(NamedTuple):
+    id: int
+    naps: int
+    file: str  # that of its outermost function
+
+
+class Connection(NamedTuple):
+    local: str
+    peer: str
+    age: float  # seconds since it last carried data
 
 
 @dataclass
@@ -52,9 +63,13 @@ class Process:
     parent: int
     rank: int | None
     name: str
-    signals: int = 0  # how often it was asked for its stack
+    is_silent: bool = False  # it was asked for its stack, and did not answer
     counts: list[Count] = field(default_factory=list)
     stacks: list[list[Frame]] = field(default_factory=list)  # each with its innermost frame first
+    threads: set[Thread] = field(
+        default_factory=set
+    )  # Python's, but the main one; one entry for each count seen
+    connections: list[Connection] = field(default_factory=list)
     children: list[Process] = field(default_factory=list)
 
     @property
@@ -82,7 +97,7 @@ class Process:
 
     @property
     def is_active(self) -> bool:
-        """Whether it or a child computed, read or wrote in the second before it was disturbed."""
+        """Whether it or a child computed, read or wrote in the second before it was asked for its stack."""
         ticks = moved = 0.0
         for process in self.family():
             before, after = process.counts[:2]
@@ -97,6 +112,7 @@ class Sample:
     hosts: set[str]  # those that answered
     workers: list[Process]  # one a rank
     has_devices: bool  # a process has an accelerator open; a job that asks for GPUs may still run on the CPU
+    processes: list[Process]  # all of the job's
 
 
 def read_sample(text: str) -> Sample:
@@ -121,15 +137,21 @@ def read_sample(text: str) -> Sample:
         process.stacks = [stack for stack in process.stacks if stack]
         if above := alive.get((process.host, process.parent)):
             above.children.append(process)
-    return Sample(hosts, _workers(alive), has_devices)
+    return Sample(hosts, _workers(alive), has_devices, list(alive.values()))
 
 
 def _add(process: Process, what: str, rest: str) -> None:
     if what == "count":
-        time, state, ticks, moved, naps = rest.split()
-        process.counts.append(Count(float(time), state, int(ticks), int(moved), int(naps)))
-    elif what == "signalled":
-        process.signals += 1
+        time, state, ticks, moved, naps, *slack = rest.split()
+        process.counts.append(Count(float(time), state, *map(int, [ticks, moved, naps, *slack[:1]])))
+    elif what == "thread":
+        number, naps, file = rest.split(" ", 2)
+        process.threads.add(Thread(int(number), int(naps), file))
+    elif what == "connection":
+        local, peer, age = _ADDRESS_TRIMMINGS.sub("", rest).split()
+        process.connections.append(Connection(local, peer, float(age)))
+    elif what == "silent":
+        process.is_silent = True
     elif what == "stack":
         process.stacks.append([])
     elif match := next(filter(None, (pattern.match(rest) for pattern in _FRAMES)), None):
@@ -150,7 +172,7 @@ def _workers(alive: dict[tuple[str, int], Process]) -> list[Process]:
 
 
 def _prominence(process: Process) -> tuple[bool, bool, int]:
-    return bool(process.stack), "fuse" not in process.name, process.counts[-1].ticks
+    return bool(process.stack) or process.is_silent, "fuse" not in process.name, process.counts[-1].ticks
 
 
 def _is_launcher(process: Process) -> bool:
@@ -161,6 +183,8 @@ def _program(top: Process) -> Process:
     """The process that is the rank, below any shells, container runtimes and wrappers."""
     below = [_program(child) for child in top.children if child.rank == top.rank]
     best = max(below, key=_prominence, default=top)
+    if top.is_silent and not top.stack:
+        return top
     if not top.stack:
         return best if best.stack or top.name != best.name or top.name.endswith("sh") else top
     only_waits = top.stack[0].file.endswith(_WRAPPER)

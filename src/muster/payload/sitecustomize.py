@@ -1,7 +1,14 @@
-"""Lets muster ask this process for its stack without ptrace. It runs under Python 3.6 and newer, and is silent."""
+"""Lets muster ask this process for its stack. It runs under Python 3.6 and newer, and is silent.
 
+A signal or a debugger would make the program's sleep, poll or connect fail with EINTR, so a thread answers instead.
+"""
+
+import _thread
+import gc
 import os
 import sys
+from os import close, fstat, getpid, read, write  # bound before gevent or a mock can replace them
+from time import sleep
 
 
 def _nameless_file(name: str) -> int:
@@ -14,18 +21,133 @@ def _nameless_file(name: str) -> int:
         return descriptor
 
 
+def _stacks() -> "dict[int, list[tuple[str, int, str]]]":
+    # A collection would run the program's finalizers in this thread, and can deadlock _current_frames in Python 3.11.
+    collects = gc.isenabled()
+    gc.disable()
+    try:
+        stacks = {}
+        for ident, frame in sys._current_frames().items():
+            stacks[ident] = [(frame.f_code.co_filename, frame.f_lineno, frame.f_code.co_name)]
+            while frame.f_back:
+                frame = frame.f_back
+                stacks[ident].append((frame.f_code.co_filename, frame.f_lineno, frame.f_code.co_name))
+        return stacks
+    finally:
+        if collects:
+            gc.enable()
+
+
+def _describe(main: int) -> str:
+    """The main thread's stack. For each other thread: its id, how often it has gone to sleep, and its code's file."""
+    stacks = _stacks()
+    lines = [
+        f'frame File "{file}", line {line or 0} in {name}' for file, line, name in stacks.pop(main, [])[:100]
+    ]
+    threads = getattr(sys.modules.get("threading"), "_active", {})
+    for ident, stack in stacks.items():
+        try:
+            number = threads[ident].native_id
+            with open(f"/proc/self/task/{number}/status", "rb") as status:
+                naps = int(status.read().split(b"\nvoluntary_ctxt_switches:")[1].split()[0])
+            files = [file for file, _, _ in stack if not file.endswith("/threading.py")]
+            lines.append(f"thread {number} {naps} {files[-1]}")
+        except (AttributeError, LookupError, OSError):
+            continue
+    return "\n".join([*lines, "end\n"])
+
+
+class _Answerer:
+    """Answers each byte that comes through a pipe. The `threading` module does not know of its thread."""
+
+    def __init__(self) -> None:
+        import signal
+
+        # This raises in a subinterpreter, which cannot end while it has a thread.
+        signal.set_wakeup_fd(signal.set_wakeup_fd(-1))
+        self.pid, self.main, self.task, self.is_running = getpid(), _thread.get_ident(), "", True
+        self.requests, self.bell = os.pipe()
+        # The open file is the announcement: it shows in /proc from any pid namespace, and exec closes it.
+        self.answers = _nameless_file(f"muster-answers-{fstat(self.bell).st_ino}")
+        self.files = {file: fstat(file)[1:3] for file in (self.requests, self.bell, self.answers)}
+        # The thread inherits the mask, and so never takes a signal that is meant for the program.
+        every = signal.valid_signals() if hasattr(signal, "valid_signals") else range(1, signal.NSIG)
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, every)
+        try:
+            _thread.start_new_thread(self.serve, ())
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+    def owns(self, file: int) -> bool:
+        """A program may close every descriptor, and then open its own files under the same numbers."""
+        try:
+            return fstat(file)[1:3] == self.files[file]
+        except OSError:
+            return False
+
+    def serve(self) -> None:
+        try:
+            self.task = "/proc/" + os.readlink("/proc/thread-self")
+            with open(self.task + "/comm", "wb") as name:
+                name.write(b"muster-stacks")  # by which its input and output are told from the program's
+            while self.owns(self.requests) and read(self.requests, 1) == b"?":
+                answer = _describe(self.main).encode(errors="replace")
+                if self.owns(self.answers):
+                    write(self.answers, answer)
+        except Exception:
+            pass
+        finally:
+            for file in filter(self.owns, self.files):
+                close(file)
+            self.is_running = False
+
+    def stop(self) -> None:
+        if getpid() == self.pid and self.owns(self.bell):
+            write(self.bell, b".")
+            for _ in range(1000):
+                if not self.is_running and not os.path.exists(self.task):
+                    break
+                sleep(0.001)
+
+    def stop_before(self, name: str) -> None:
+        """The kernel lets only a process with one thread enter a user or mount namespace."""
+        call = getattr(os, name)
+
+        def alone(*args: object, **keywords: object) -> None:
+            self.stop()
+            call(*args, **keywords)
+
+        setattr(os, name, alone)
+
+    def excuse_fork(self) -> None:
+        """Python warns of a fork in a process with threads. This one holds no lock that the child could need."""
+        import re
+        import warnings
+
+        if getpid() == self.pid and self.is_running:
+            text = re.compile(rf"This process \(pid={self.pid}\) is multi-threaded")
+            excuse = ("ignore", text, DeprecationWarning, None, 0)
+            filters = vars(warnings)["filters"]
+            if excuse in filters:
+                filters.remove(excuse)
+            if os.stat("/proc/self/task").st_nlink == 4:  # two, and one for each thread
+                filters.insert(0, excuse)
+
+
 def _register() -> None:
+    import atexit
     import faulthandler
-    import signal
 
     if not faulthandler.is_enabled():
         faulthandler.enable(all_threads=False)
-    if signal.getsignal(signal.SIGURG) != signal.SIG_DFL:
-        return
-    # The open file is the announcement: it shows in /proc from any pid namespace, and exec closes it.
-    # SIGURG does nothing to a process without a handler. Walking other threads while they run could crash.
-    file = _nameless_file("muster-stack-" + os.urandom(8).hex())
-    faulthandler.register(signal.SIGURG, file, all_threads=False)
+    if not getattr(sys, "_is_gil_enabled", lambda: True)():
+        return  # only the GIL makes it safe to walk the frames of a running thread
+    answerer = _Answerer()
+    atexit.register(answerer.stop)  # a thread that wakes while Python shuts down can abort the process
+    if sys.version_info >= (3, 12):
+        os.register_at_fork(before=answerer.excuse_fork)
+        for name in {"unshare", "setns"} & set(vars(os)):
+            answerer.stop_before(name)
 
 
 def _step_aside() -> None:

@@ -1,9 +1,10 @@
 # shellcheck shell=bash
-# Looks at the processes of the run in $1 on this node. Each line of output is `HOST PID WHAT ...`;
-# doctor/stacks_sample.py reads it.
-export LC_ALL=C DEBUGINFOD_URLS=
-run=$1 host=${SLURMD_NODENAME:-$(</proc/sys/kernel/hostname)}
-declare -A mine rank node place parent name channel offered asked offset
+# Looks at the processes of the run in $1 on this node, and at their connections that carried data in the last $2
+# seconds. Each line of output is `HOST PID WHAT ...`; doctor/stacks_sample.py reads it.
+# Nothing here signals a process or attaches to it, since either can make its system calls fail.
+export LC_ALL=C PATH=$PATH:/usr/sbin:/sbin
+run=$1 recent=${2:-0} host=${SLURMD_NODENAME:-$(</proc/sys/kernel/hostname)}
+declare -A mine rank node place parent name channel bell answering asked offset heartbeats
 
 say() { printf '%s %s\n' "$host" "$*"; }
 
@@ -14,39 +15,90 @@ read_stat() {
   name[$1]=${line%)*} parent[$1]=${stat[1]}
 }
 
-# The state, CPU ticks, bytes read and written, and how often the main thread has gone to sleep.
+# Sets `bytes` to what the given processes or threads have read and written, with the children that they have reaped.
+add_up() {
+  local folder got put
+  bytes=0
+  for folder; do
+    { read -r _ got && read -r _ put; } <"$folder/io" && bytes=$((bytes + got + put))
+  done
+} 2>/dev/null
+
+# The state, CPU ticks, bytes read and written, how often the main thread has gone to sleep, and by how much the bytes
+# may be too few because a heartbeat came while they were read.
+# shellcheck disable=SC2086 # a list of folders in /proc
 count() {
-  local pid key value bytes naps now
+  local pid key value bytes early total naps now
   read -r now _ </proc/uptime
   for pid in "${pids[@]}"; do
     read_stat "$pid" || continue
-    bytes=0 naps=0
+    add_up ${heartbeats[$pid]-}
+    early=$bytes naps=0
+    add_up "/proc/$pid"
+    total=$bytes
+    add_up ${heartbeats[$pid]-}
     while read -r key value; do
-      case $key in
-        rchar: | wchar:) bytes=$((bytes + value)) ;;
-        voluntary_ctxt_switches:) naps=$value ;;
-      esac
-    done < <(cat "/proc/$pid/io" "/proc/$pid/status" 2>/dev/null)
-    say "$pid count $now ${stat[0]} $((stat[11] + stat[12] + stat[13] + stat[14])) $bytes $naps"
+      [[ $key != voluntary_ctxt_switches: ]] || naps=$value
+    done < <(cat "/proc/$pid/status" 2>/dev/null)
+    say "$pid count $now ${stat[0]} $((stat[11] + stat[12] + stat[13] + stat[14])) $((total - bytes)) $naps $((bytes - early))"
   done
 }
 
-say_stack() {
-  local line
-  say "$1 stack"
-  while IFS= read -r line; do say "$1 frame ${line:0:600}"; done <<<"$2"
-}
+# These threads read and write in a job that hangs, too.
+find_heartbeats() {
+  local task title
+  for task in "/proc/$1"/task/*; do
+    read -r title <"$task/comm" || continue
+    [[ $title != muster-stacks ]] || answering[$1]=yes
+    case $title in
+      muster-stacks | pt_tcpstore* | pt_nccl_* | cuda-EvtHandlr | cuda0*) heartbeats[$1]+=" $task" ;;
+    esac
+  done
+} 2>/dev/null
 
-# These need ptrace, which many clusters forbid. Then they print nothing.
-trace() {
-  local text=''
-  if [[ ${name[$1]} == *python* || ${name[$1]} == pt_* ]]; then
-    text=$(timeout 5 py-spy dump --nonblocking --full-filenames --pid "$1" | awk '/^Thread/ {n++} n == 1 && /^    /')
-  fi
-  [[ -n $text ]] || text=$(timeout 5 eu-stack -1 -p "$1" | grep '^#')
-  [[ -n $text ]] || text=$(timeout 10 gdb -nx -batch -iex 'set auto-load off' -ex 'set print frame-arguments none' \
-    -ex 'bt 60' -p "$1" | grep '^#')
-  [[ -z $text ]] || say_stack "$1" "$text"
+# The kernel counts neither send nor recv as a process's input and output, but knows when each connection was last used.
+say_connections() {
+  local folders=("${pids[@]/#//proc/}")
+  ((recent && ${#pids[@]})) || return
+  { find "${folders[@]/%//fd}" -lname 'socket:*' -printf 'owner %h %l\n'; ss -tine; } |
+    awk -v host="$host" -v recent="$recent" '
+      function field(key) { return match($0, " " key ":[0-9]+") ? substr($0, RSTART + length(key) + 2) + 0 : 0 }
+      $1 == "owner" { gsub(/[^0-9 ]/, ""); owner[$2] = $1; next }
+      /^[A-Z]/ { pid = owner[sprintf("%.0f", field("ino"))]; ends = $4 " " $5; next }
+      pid {
+        age = (field("lastsnd") < field("lastrcv") ? field("lastsnd") : field("lastrcv")) / 1000
+        if (age < recent) print host, pid, "connection", ends, age
+      }'
+} 2>/dev/null
+
+# Asks each Python for its stack. One whose main thread holds the GIL cannot answer, and is not asked again.
+ask() {
+  local pid text line tries pending=()
+  for pid in "${!asked[@]}"; do
+    text=$(<"${channel[$pid]}") && offset[$pid]=${#text} && [[ -p ${bell[$pid]} ]] &&
+      printf '?' 1<>"${bell[$pid]}" && pending[pid]=yes
+  done
+  for ((tries = 0; tries < 8 && ${#pending[@]}; tries++)); do
+    sleep 0.25
+    for pid in "${!pending[@]}"; do
+      text=$(<"${channel[$pid]}") && text=${text:${offset[$pid]}}
+      [[ $text == *end ]] || continue
+      unset "pending[pid]"
+      say "$pid stack"
+      while IFS= read -r line && [[ $line != end ]]; do say "$pid ${line:0:600}"; done <<<"$text"
+    done
+  done
+  for pid in "${!pending[@]}"; do
+    unset "asked[$pid]"
+    say "$pid silent"
+    unasked+=("$pid")
+  done
+} 2>/dev/null
+
+# With --nonblocking, py-spy only reads the process's memory. That needs ptrace permission, which many clusters deny.
+spy() {
+  timeout 5 py-spy dump --nonblocking --full-filenames --pid "$1" |
+    awk -v who="$host $1" '/^Thread/ && !n++ {print who, "stack"} n == 1 && /^    / {print who, "frame", substr($0, 1, 600)}'
 } 2>/dev/null </dev/null
 
 while IFS=: read -rd '' path entry; do
@@ -69,41 +121,36 @@ for pid in "${!mine[@]}"; do
   # shellcheck disable=SC2012 # one process for all the links
   files=$(ls -l "/proc/$pid/fd" 2>/dev/null)
   [[ ! $files =~ \ /dev/(nvidia|kfd|accel/|hl[0-9]) ]] || say "0 device"
-  if [[ $files =~ \ ([0-9]+)\ -\>\ [^\ ]*muster-stack-([0-9a-f]+) ]]; then
-    channel[$pid]=/proc/$pid/fd/${BASH_REMATCH[1]} offered[$pid]=${BASH_REMATCH[2]}
+  find_heartbeats "$pid"
+  if [[ $files =~ \ ([0-9]+)\ -\>\ [^\ ]*muster-answers-([0-9]+) ]]; then
+    channel[$pid]=/proc/$pid/fd/${BASH_REMATCH[1]} pipe=${BASH_REMATCH[2]}
+    [[ ! $files =~ \ ([0-9]+)\ -\>\ pipe:\[$pipe\] ]] || bell[$pid]=/proc/$pid/fd/${BASH_REMATCH[1]}
   fi
 done
 
 say "0 node"
-foreign=()
+unasked=()
 for pid in "${pids[@]}"; do
   say "$pid process ${parent[$pid]} ${rank[$pid]:--} ${name[$pid]}"
   above=${parent[$pid]}
-  if [[ -n ${offered[$pid]-} ]]; then
-    # A forked child, such as a data loader's worker, has only its parent's file.
-    [[ ${offered[$above]-} == "${offered[$pid]}" ]] || asked[$pid]=yes
-  elif [[ -n ${rank[$pid]-} && (-z ${offered[$above]-} || -z ${rank[$above]-}) ]]; then
-    case ${name[$pid]} in
-      sh | bash | dash | tee | sleep | timeout | starter* | *fuse* | apptainer | singularity | [as]*init) ;;
-      *) [[ ${name[$above]-} == "${name[$pid]}" && ${rank[$above]-} == "${rank[$pid]}" ]] || foreign+=("$pid") ;;
-    esac
+  if [[ -n ${answering[$pid]-} && -n ${bell[$pid]-} ]]; then # a forked child has the files, but not the thread
+    asked[$pid]=yes
+  elif [[ -n ${rank[$pid]-} && (${name[$pid]} == *python* || ${name[$pid]} == pt_*) ]]; then
+    # A forked child, such as a data loader's worker, is not the rank.
+    [[ ${name[$pid]} == pt_data_worker || (${name[$above]-} == "${name[$pid]}" && ${rank[$above]-} == "${rank[$pid]}") ]] ||
+      unasked+=("$pid")
   fi
 done
 
 count
 sleep 1
 count
-for _ in 1 2 3; do
-  for pid in "${!asked[@]}"; do
-    { text=$(<"${channel[$pid]}") && offset[$pid]=${#text} && kill -URG "$pid" && say "$pid signalled"; } 2>/dev/null
-  done
-  sleep 0.25
-  for pid in "${!asked[@]}"; do
-    { text=$(<"${channel[$pid]}"); } 2>/dev/null && say_stack "$pid" "${text:${offset[$pid]-0}}"
-  done
-done
+for _ in 1 2 3; do ask; done
 for _ in 1 2; do
-  # Gathered first, so that the lines of two tools cannot run into each other.
-  for pid in "${foreign[@]:0:16}"; do trace "$pid" & done | cat
+  for pid in "${unasked[@]:0:16}"; do
+    # Gathered first, so that the lines of two processes cannot run into each other.
+    { text=$(spy "$pid") && [[ -n $text ]] && printf '%s\n' "$text"; } &
+  done | cat
 done
 count
+say_connections

@@ -34,15 +34,17 @@ muster_logs_have_changed() {
 
 muster_watch() {
   local witness='' witness_size='' all=''
-  local pause=$muster_hang_after due=$((SECONDS + muster_hang_after))
+  # The first sample is taken halfway, so that the second has something to be compared with.
+  local half=$(((muster_hang_after + 1) / 2))
+  local pause=$half due=$((SECONDS + half))
   trap '' USR1 USR2
   while muster_nap $(((muster_hang_after + 4) / 5)); do
-    if muster_logs_have_changed; then pause=$muster_hang_after due=$((SECONDS + pause)); fi
+    if muster_logs_have_changed; then pause=$half due=$((SECONDS + pause)); fi
     if [[ -z $due ]] || ((SECONDS < due)); then continue; fi
     muster_own_code 0 muster.api.watch "$muster_attempt_dir" "$muster_hang_after" "$muster_on_hang" $$ 2>"$muster_attempt_dir/watcher.err"
     case $? in
       0) # silent, but at work
-        if ((pause < 4 * muster_hang_after)); then pause=$((pause * 2)); fi
+        if ((pause < 3 * muster_hang_after)); then pause=$((pause * 2)); fi
         due=$((SECONDS + pause))
         ;;
       10) due='' ;; # all is said until the logs grow again

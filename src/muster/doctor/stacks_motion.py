@@ -1,0 +1,80 @@
+"""The signs of work that a process leaves between two samples, although its stack stays the same."""
+
+from __future__ import annotations
+
+import ast
+import linecache
+import re
+
+from muster.doctor.stacks_sample import Frame, Process, Sample
+
+# Threads that wake by the clock, whether or not the job moves.
+_TIMERS = re.compile(
+    r"tqdm/_monitor\.py|/pin_memory\.py|/event_file_writer\.py|torch/_inductor/|torch/distributed/"
+)
+# These cannot be told from those of muster's own script.
+_PLUMBING = re.compile(r"(ba|da)?sh|sleep|srun")
+
+
+class Interval:
+    def __init__(self, first: Sample, second: Sample) -> None:
+        self._second = second
+        self._before = {(process.host, process.pid): process for process in first.processes}
+        self._ends = {(c.local, c.peer) for process in second.processes for c in process.connections}
+
+    def moved_data(self, rank: Process) -> bool:
+        """Whether any of its threads or children read or wrote anything at all."""
+        return any(self._moved_data(process) for process in rank.family())
+
+    def polled(self, rank: Process) -> bool:
+        """Whether it woke. A short connection, a datagram or a look for a file leaves no other trace."""
+        # A data loader wakes every few seconds to see that its workers live, and they to see that it does.
+        awaits_batch = any(frame.function == "_try_get_data" for frame in rank.stack)
+        if not awaits_batch:
+            family = [process for process in rank.family() if process.name != "pt_data_worker"]
+            if any(self._woke(process) and not _only_sleeps(process.stack) for process in family):
+                return True
+        threads = {thread for thread in rank.threads if not _TIMERS.search(thread.file)}
+        before = self._before[rank.host, rank.pid].threads
+        return threads != {thread for thread in before if not _TIMERS.search(thread.file)}
+
+    def busy_helpers(self) -> list[Process]:
+        """Programs at work beside the ranks, such as a server. A launcher, which stands above them, is none."""
+        ranks = {id(process) for rank in self._second.workers for process in rank.family()}
+        return [
+            process
+            for process in self._second.processes
+            if (process.host, process.pid) in self._before
+            and not _PLUMBING.fullmatch(process.name)
+            and not any(id(below) in ranks for below in process.family())
+            and (self._moved_data(process) or process.is_active)
+        ]
+
+    def _moved_data(self, process: Process) -> bool:
+        before = self._before.get((process.host, process.pid))
+        if before is None:
+            return True
+        start, end = before.counts[0], process.counts[-1]
+        # A connection with both ends in the job may carry only the heartbeats of NCCL or of torch's store.
+        return end.bytes > start.bytes + start.slack or any(
+            c.age < end.time - start.time and (c.peer, c.local) not in self._ends for c in process.connections
+        )
+
+    def _woke(self, process: Process) -> bool:
+        before = self._before.get((process.host, process.pid))
+        return before is None or process.counts[-1].naps > before.counts[0].naps
+
+
+def _only_sleeps(stack: list[Frame]) -> bool:
+    """Whether it stands in a `while True` with nothing in it but a sleep, which can wait for nothing."""
+    if not stack or "sleep(" not in stack[0].source:
+        return False
+    try:
+        tree = ast.parse("".join(linecache.getlines(stack[0].file)))
+    except (SyntaxError, ValueError):
+        return False
+    return any(
+        re.fullmatch(r"while (True|1):\s+(time\.)?sleep\([\d.]+\)", ast.unparse(node))
+        for node in ast.walk(tree)
+        if isinstance(node, ast.While) and node.body[0].lineno == stack[0].line
+    )
