@@ -128,3 +128,53 @@ def test_a_program_behaves_the_same_with_the_answering_thread(python, program):
     )
     assert (watched.returncode, watched.stdout, watched.stderr) == (0, plain.stdout, plain.stderr)
     assert not any(file.read_text() for file in Path().glob("file-*"))
+
+
+# Rank 1 makes the given call, while rank 0 waits for it.
+MPI = r"""
+    #include <mpi.h>
+    #include <pthread.h>
+    #include <stdlib.h>
+    #include <sys/epoll.h>
+    #include <unistd.h>
+    void *rest(void *unused) {
+        struct epoll_event event;
+        if (epoll_wait(epoll_create1(0), &event, 1, 9000)) abort();
+        return NULL;
+    }
+    void rest_in_a_thread(void) {
+        pthread_t thread;
+        pthread_create(&thread, NULL, rest, NULL);
+        pthread_join(thread, NULL);
+    }
+    void load_mesh(void) { sleep(600); }
+    int main(int argc, char **argv) {
+        int rank;
+        MPI_Init(&argc, &argv);
+        MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+        if (rank == 1) CALL;
+        MPI_Barrier(MPI_COMM_WORLD);
+        return MPI_Finalize();
+    }
+    """
+
+
+def run_mpi(muster, call, *flags, on_hang):
+    needs("mpicc", "mpirun", "eu-stack", root=True)  # root may always use ptrace
+    write("solver.c", MPI)
+    subprocess.run(["mpicc", "-pthread", f"-DCALL={call}", *flags, "solver.c", "-o", "solver"], check=True)
+    words = ["launcher=mpi", "ranks_per_node=2", "watch.hang_after=2s", f"watch.on_hang={on_hang}"]
+    return muster("run", *words, "--", "./solver", timeout=90)
+
+
+@pytest.mark.parametrize(("flags", "place"), [(["-g"], "solver.c:16"), ([], "solver")])
+def test_a_compiled_mpi_program_that_hangs_is_named_and_stopped(muster, flags, place):
+    result = run_mpi(muster, "load_mesh()", *flags, on_hang="stop")
+    assert result.code == 1 and "Stopping the job" in result.out, result
+    assert f"is in load_mesh ({place}); rank 0 waits in MPI_Barrier at main" in result.out
+
+
+@pytest.mark.parametrize("call", ["rest(NULL)", "rest_in_a_thread()"])
+def test_the_debugger_interrupts_no_system_call_of_an_mpi_program(muster, call):
+    result = run_mpi(muster, call, on_hang="report")
+    assert result.code == 0 and "rank 0 waits in MPI_Barrier" in result.out, result

@@ -139,6 +139,15 @@ def test_a_program_beside_the_ranks_may_do_the_work(muster):
     assert result.code == 0 and "is active, so the job may be at work" in result.out, result
 
 
+def test_a_shell_loop_beside_the_ranks_may_do_the_work(muster):
+    os.mkfifo("gate")
+    loop = "export MUSTER_PROGRAM=tag/; for _ in 1 2 3 4 5; do echo >>served; sleep 3; done; : >gate"
+    ranks = f"({loop}) & RANK=0 python work.py & RANK=1 python work.py; wait"
+    words = [*job("open('gate').read()")[:-1], f"command={ranks}"]
+    result = muster("run", "launcher=node", "ranks_per_node=2", *words)
+    assert result.code == 0 and "is active, so the job may be at work" in result.out, result
+
+
 def test_a_pause_that_is_longer_than_the_gap_between_two_samples_is_no_hang(muster):
     # Samples come 8, 16 and 24 s into the silence, give or take the watcher's 4 s naps.
     work = "time.sleep(1); [(time.sleep(14), append()) for _ in range(3)]"

@@ -26,7 +26,7 @@ STACKS = "stacks.txt"
 class Look(NamedTuple):
     sample: Sample
     opinion: Opinion
-    started: float  # by time.monotonic
+    ended: float  # by time.monotonic
 
     @property
     def shows_fault(self) -> bool:
@@ -53,8 +53,9 @@ def compare(first: Look, second: Look) -> Opinion:
 
 def look(run: RunDir, attempt: Attempt, *, since: Look | None = None, keep: bool = False) -> Look:
     """`since` is the look with which this one will be compared. `keep` stores the sample in the attempt's folder."""
-    started = time.monotonic()
-    text = _collect(run, attempt, recent=int(started - since.started) + _TIME_LIMIT if since else 0)
+    # Either look may take as long as its time limit.
+    recent = int(time.monotonic() - since.ended) + 2 * _TIME_LIMIT if since else 0
+    text = _collect(run, attempt, recent)
     if keep:
         with (
             contextlib.suppress(OSError),
@@ -72,7 +73,7 @@ def look(run: RunDir, attempt: Attempt, *, since: Look | None = None, keep: bool
         silent = sorted(set(expand_hosts(attempt.node_list)) - sample.hosts)
         note += f" No answer came from {', '.join(silent[:8])}." if silent else ""
         opinion = Opinion(replace(opinion.diagnosis, summary=opinion.diagnosis.summary + note))
-    return Look(sample, replace(opinion, is_clear=opinion.is_clear and None not in seen), started)
+    return Look(sample, replace(opinion, is_clear=opinion.is_clear and None not in seen), time.monotonic())
 
 
 def _collect(run: RunDir, attempt: Attempt, recent: int) -> str:

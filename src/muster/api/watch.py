@@ -18,6 +18,7 @@ from muster.rundir.records import append_record, last
 from muster.spec.units import format_duration
 
 LOOK_AGAIN, ALL_SAID, STOP = 0, 10, 11  # exit statuses
+_SHORTEST_STANDSTILL = 6  # seconds; many programs report or poll every five
 
 
 class _Over(Exception):
@@ -44,18 +45,19 @@ def watch(run: RunDir, attempt: Attempt, hang_after: int, on_hang: str, batch_sh
 
     earlier = stored_report(attempt)
     was_at_work = earlier is not None and earlier.sizes == sizes and earlier.diagnosis.category == "none"
+    due = time.monotonic() + hang_after / 2
     try:
         first = latest = look_at(0)
-        if first.shows_fault or time.monotonic() < first.started + hang_after / 2:
-            latest = look_at(first.started + hang_after / 2, first)
+        if first.shows_fault or time.monotonic() < due:
+            latest = look_at(due, first)
         if latest.shows_fault and not first.shows_fault:
-            first, latest = latest, look_at(latest.started + hang_after / 2, latest)
+            first, latest = latest, look_at(latest.ended + hang_after / 2, latest)
         opinion = compare(first, latest)
-        if opinion.is_clear and (left := hang_after - _seconds_between(first, latest)) > 0:
+        if opinion.is_clear:
             if not was_at_work:  # a job with long pauses would be reported at each of them
                 ending = "The job will be stopped if nothing moves." if on_hang == "stop" else ""
                 _report(attempt, Report(opinion.diagnosis, sizes), hang_after, ending)
-            opinion = compare(first, look_at(time.monotonic() + left, first))
+            opinion = compare(latest, look_at(first.ended + max(hang_after, _SHORTEST_STANDSTILL), latest))
     except _Over:
         return LOOK_AGAIN
 
@@ -70,12 +72,6 @@ def watch(run: RunDir, attempt: Attempt, hang_after: int, on_hang: str, batch_sh
     ending = "That is not certain enough to stop the job." if is_spared else ""
     _report(attempt, Report(opinion.diagnosis, sizes), hang_after, ending)
     return ALL_SAID if opinion.is_clear else LOOK_AGAIN
-
-
-def _seconds_between(first: Look, second: Look) -> float:
-    """The shortest time over which a rank's counters were compared, by its own node's clock."""
-    pairs = zip(first.sample.workers, second.sample.workers, strict=True)
-    return min(after.counts[-1].time - before.counts[0].time for before, after in pairs)
 
 
 def _report(attempt: Attempt, report: Report, hang_after: int, ending: str, *, again: bool = False) -> None:

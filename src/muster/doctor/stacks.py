@@ -59,6 +59,8 @@ def judge_stacks(sample: Sample, left: Mapping[int, str]) -> Opinion:
     if working or not waiting:
         shown = [*working, *(group for group in groups if not group.work)]
         lead = "Not a hang" if working else "No rank waits for another"
+        if not any(process.stack for process in sample.workers):  # a rank that waits in MPI uses the CPU, too
+            lead = "No stack shows whether a rank waits for another"
         return Opinion(Diagnosis("none", f"{lead}: {_told(shown)}."), is_working=working == others)
 
     waiters = _members(waiting)
@@ -145,7 +147,7 @@ def stood_still(first: Sample, second: Sample) -> bool:
             )
             if ticks > 5 * max(seconds, 1):
                 return False
-        elif after.counts[-1].naps > before.counts[0].naps:
+        elif after.woke_since(before):
             waits_by_polling = wait.kind == "rendezvous" or (second.has_devices and after.polls)
             if not waits_by_polling:
                 return False
@@ -196,5 +198,5 @@ def _evidence(groups: Sequence[Group]) -> list[Evidence]:
     return [
         Evidence(place.file, place.line, f"{_who(group.members)}: {place.source[:200] or place.function}")
         for group in groups[:_GROUPS_SHOWN]
-        if (place := group.members[0].place) and place.file
+        if (place := group.members[0].place) and place.line
     ]

@@ -18,7 +18,7 @@ _COLLECTIVE = (
 )
 _MESSAGE = r"s?send|recv|wait|probe|batch_isend"
 _KINDS: tuple[tuple[Literal["rendezvous", "collective", "message", "exit"], str], ...] = (
-    ("rendezvous", r"init_process_group|.*rendezvous"),
+    ("rendezvous", r"init_process_group|init(_thread)?$|.*rendezvous"),
     ("exit", r"destroy_process_group|finalize"),
     ("collective", rf"{_COLLECTIVE}|new_group|verify_param|sync_(module|params)"),
     ("message", _MESSAGE),
@@ -50,7 +50,12 @@ _CHORES = (
 def wait_of(stack: list[Frame], *, has_devices: bool, is_active: bool) -> Wait | None:
     """What it waits for, if that takes other ranks."""
     for frame in reversed(stack):
-        if _COMMUNICATES.search(frame.file) and (wait := _named(frame.function.lstrip("_"), frame.function)):
+        native = re.match(r"P?MPI_(\w+)", frame.function)
+        if (native or _COMMUNICATES.search(frame.file)) and (
+            wait := _named(
+                native[1] if native else frame.function.lstrip("_"), frame.function.removeprefix("P")
+            )
+        ):
             return wait
     if not stack:
         return None

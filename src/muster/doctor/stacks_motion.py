@@ -12,8 +12,8 @@ from muster.doctor.stacks_sample import Frame, Process, Sample
 _TIMERS = re.compile(
     r"tqdm/_monitor\.py|/pin_memory\.py|/event_file_writer\.py|torch/_inductor/|torch/distributed/"
 )
-# These cannot be told from those of muster's own script.
-_PLUMBING = re.compile(r"(ba|da)?sh|sleep|srun")
+# muster's script and the container runtime keep these beside the ranks, and some of them poll.
+_PLUMBING = re.compile(r"(ba|da)?sh|job\.sbatch|sleep|grep|awk|srun|.*fuse.*")
 
 
 class Interval:
@@ -45,7 +45,7 @@ class Interval:
             process
             for process in self._second.processes
             if (process.host, process.pid) in self._before
-            and not _PLUMBING.fullmatch(process.name)
+            and not _is_plumbing(process)
             and not any(id(below) in ranks for below in process.family())
             and (self._moved_data(process) or process.is_active)
         ]
@@ -62,7 +62,12 @@ class Interval:
 
     def _woke(self, process: Process) -> bool:
         before = self._before.get((process.host, process.pid))
-        return before is None or process.counts[-1].naps > before.counts[0].naps
+        return before is None or process.woke_since(before)
+
+
+def _is_plumbing(process: Process) -> bool:
+    """A loop in the job's command is a fork of muster's shell, so only what it starts shows that it is the user's."""
+    return bool(_PLUMBING.fullmatch(process.name)) and not any(p.is_program for p in process.family())
 
 
 def _only_sleeps(stack: list[Frame]) -> bool:

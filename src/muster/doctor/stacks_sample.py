@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 _FRAMES = (
-    re.compile(r'\s*File "(?P<file>.*)", line (?P<line>\d+) in (?P<function>.+)'),  # sitecustomize.py
+    re.compile(r'\s*File "(?P<file>.*)", line (?P<line>\d+) in (?P<function>.+)'),  # muster's own
     re.compile(r"\s+(?P<function>\S+) \((?P<file>.*):(?P<line>\d+)\)"),  # py-spy
 )
 _LIBRARY = re.compile(r"-packages/|/lib/python3|^<frozen|^$")
@@ -32,7 +32,8 @@ class Frame(NamedTuple):
         return linecache.getline(self.file, self.line).strip() if is_readable else ""
 
     def __str__(self) -> str:
-        return self.function + (f" ({os.path.basename(self.file)}:{self.line})" if self.file else "")
+        where = os.path.basename(self.file) + (f":{self.line}" if self.line else "")
+        return self.function + (f" ({where})" if where else "")
 
 
 class Count(NamedTuple):
@@ -63,12 +64,12 @@ class Process:
     parent: int
     rank: int | None
     name: str
+    is_program: bool = False  # the job's command started it
     is_silent: bool = False  # it was asked for its stack, and did not answer
+    was_paused: bool = False  # by a debugger, between its second count and its last
     counts: list[Count] = field(default_factory=list)
     stacks: list[list[Frame]] = field(default_factory=list)  # each with its innermost frame first
-    threads: set[Thread] = field(
-        default_factory=set
-    )  # Python's, but the main one; one entry for each count seen
+    threads: set[Thread] = field(default_factory=set)  # Python's other threads, as each answer gave them
     connections: list[Connection] = field(default_factory=list)
     children: list[Process] = field(default_factory=list)
 
@@ -89,6 +90,11 @@ class Process:
     @property
     def polls(self) -> bool:
         return self.counts[1].naps - self.counts[0].naps > 1
+
+    def woke_since(self, before: Process) -> bool:
+        """Whether its main thread woke since an earlier sample. A debugger's pause would count, so it is left out."""
+        start = before.counts[-1 if before.was_paused else 0]
+        return self.counts[1 if self.was_paused else -1].naps > start.naps
 
     def family(self) -> Iterator[Process]:
         yield self
@@ -150,6 +156,10 @@ def _add(process: Process, what: str, rest: str) -> None:
     elif what == "connection":
         local, peer, age = _ADDRESS_TRIMMINGS.sub("", rest).split()
         process.connections.append(Connection(local, peer, float(age)))
+    elif what == "program":
+        process.is_program = True
+    elif what == "paused":
+        process.was_paused = True
     elif what == "silent":
         process.is_silent = True
     elif what == "stack":

@@ -1,10 +1,10 @@
 # shellcheck shell=bash
 # Looks at the processes of the run in $1 on this node, and at their connections that carried data in the last $2
 # seconds. Each line of output is `HOST PID WHAT ...`; doctor/stacks_sample.py reads it.
-# Nothing here signals a process or attaches to it, since either can make its system calls fail.
-export LC_ALL=C PATH=$PATH:/usr/sbin:/sbin
+# Nothing here sends a signal, since a handler makes the program's sleep, poll or connect fail.
+export LC_ALL=C DEBUGINFOD_URLS='' PATH=$PATH:/usr/sbin:/sbin
 run=$1 recent=${2:-0} host=${SLURMD_NODENAME:-$(</proc/sys/kernel/hostname)}
-declare -A mine rank node place parent name channel bell answering asked offset heartbeats
+declare -A mine program rank node place parent name channel bell answering asked offset heartbeats first_naps
 
 say() { printf '%s %s\n' "$host" "$*"; }
 
@@ -24,22 +24,25 @@ add_up() {
   done
 } 2>/dev/null
 
-# The state, CPU ticks, bytes read and written, how often the main thread has gone to sleep, and by how much the bytes
-# may be too few because a heartbeat came while they were read.
+# Sets `naps` to how often the main thread has gone to sleep.
+read_naps() {
+  [[ $(<"/proc/$1/status") =~ [[:space:]]voluntary_ctxt_switches:[[:space:]]*([0-9]+) ]] && naps=${BASH_REMATCH[1]}
+} 2>/dev/null
+
+# The state, CPU ticks, bytes read and written, naps, and by how much the bytes may be too few because a heartbeat came
+# while they were read.
 # shellcheck disable=SC2086 # a list of folders in /proc
 count() {
-  local pid key value bytes early total naps now
+  local pid bytes early total naps now
   read -r now _ </proc/uptime
   for pid in "${pids[@]}"; do
-    read_stat "$pid" || continue
+    { read_stat "$pid" && read_naps "$pid"; } || continue
+    first_naps[$pid]=${first_naps[$pid]-$naps}
     add_up ${heartbeats[$pid]-}
-    early=$bytes naps=0
+    early=$bytes
     add_up "/proc/$pid"
     total=$bytes
     add_up ${heartbeats[$pid]-}
-    while read -r key value; do
-      [[ $key != voluntary_ctxt_switches: ]] || naps=$value
-    done < <(cat "/proc/$pid/status" 2>/dev/null)
     say "$pid count $now ${stat[0]} $((stat[11] + stat[12] + stat[13] + stat[14])) $((total - bytes)) $naps $((bytes - early))"
   done
 }
@@ -95,21 +98,57 @@ ask() {
   done
 } 2>/dev/null
 
-# With --nonblocking, py-spy only reads the process's memory. That needs ptrace permission, which many clusters deny.
+is_python() { [[ ${name[$1]} == *python* || ${name[$1]} == pt_* ]]; }
+
+uses_mpi() { grep -qs /libmpi "/proc/$1/maps"; }
+
+# With --nonblocking, py-spy only reads the process's memory. It and eu-stack need ptrace permission, which many clusters deny.
 spy() {
+  is_python "$1" || return
   timeout 5 py-spy dump --nonblocking --full-filenames --pid "$1" |
     awk -v who="$host $1" '/^Thread/ && !n++ {print who, "stack"} n == 1 && /^    / {print who, "frame", substr($0, 1, 600)}'
+} 2>/dev/null </dev/null
+
+# The kernel resumes most system calls after a debugger's stop, but fails some, such as epoll_wait. So the main thread
+# must have spent this whole sample computing, or in one call that is known to be resumed.
+can_be_paused() {
+  local call resumed=''
+  case $HOSTTYPE in # the kinds of sleep, futex, poll, select and wait, and restart_syscall
+    x86_64) resumed='34 35 230 202 7 271 23 270 61 219' ;;
+    aarch64) resumed='101 115 98 73 72 260 128' ;;
+  esac
+  read_naps "$1" && [[ $naps == "${first_naps[$1]-}" ]] && read_stat "$1" && read -r call _ <"/proc/$1/syscall" &&
+    [[ ${stat[0]} == [RS] && " running $resumed " == *" $call "* ]]
+}
+
+# Only the native stack shows that a compiled program waits in MPI. Unlike gdb, `eu-stack -1` pauses no other thread.
+# A frame in a library gets no file, and one without debugging information gets the program's name.
+trace() {
+  uses_mpi "$1" && can_be_paused "$1" || return
+  say "$1 paused"
+  timeout 10 eu-stack -1 -m -s -p "$1" | awk -v who="$host $1" '
+    function flush() { if (name) print who, "frame File \"" file "\", line " line " in " substr(name, 1, 300) }
+    /^TID/ { print who, "stack" }
+    /^#/ {
+      flush()
+      name = $3 == "-" ? "?" : $3; sub(/[@(].*/, "", name)
+      file = $0; sub(/.*\//, "", file); line = 0
+      if (file ~ /\.so($|\.)|^#/) file = ""
+    }
+    /^ / && file { split(substr($0, 5), source, ":"); file = source[1]; line = source[2] + 0 }
+    END { flush() }'
 } 2>/dev/null </dev/null
 
 while IFS=: read -rd '' path entry; do
   pid=${path//[^0-9]/}
   case $entry in
     MUSTER_RUN_DIR=*) [[ ! ${entry#*=} -ef $run ]] || mine[$pid]=yes ;;
+    MUSTER_PROGRAM=*) program[$pid]=yes ;;
     RANK=*) rank[$pid]=${entry#*=} ;;
     NODE_RANK=*) node[$pid]=yes ;;
     *) place[$pid]=${entry#*=} ;;
   esac
-done < <(grep -azsHE '^(MUSTER_RUN_DIR|RANK|NODE_RANK|SLURMD_NODENAME)=' /proc/[0-9]*/environ)
+done < <(grep -azsHE '^(MUSTER_RUN_DIR|MUSTER_PROGRAM|RANK|NODE_RANK|SLURMD_NODENAME)=' /proc/[0-9]*/environ)
 
 pids=()
 for pid in "${!mine[@]}"; do
@@ -132,10 +171,11 @@ say "0 node"
 unasked=()
 for pid in "${pids[@]}"; do
   say "$pid process ${parent[$pid]} ${rank[$pid]:--} ${name[$pid]}"
+  [[ -z ${program[$pid]-} ]] || say "$pid program"
   above=${parent[$pid]}
   if [[ -n ${answering[$pid]-} && -n ${bell[$pid]-} ]]; then # a forked child has the files, but not the thread
     asked[$pid]=yes
-  elif [[ -n ${rank[$pid]-} && (${name[$pid]} == *python* || ${name[$pid]} == pt_*) ]]; then
+  elif [[ -n ${rank[$pid]-} ]] && { is_python "$pid" || uses_mpi "$pid"; }; then
     # A forked child, such as a data loader's worker, is not the rank.
     [[ ${name[$pid]} == pt_data_worker || (${name[$above]-} == "${name[$pid]}" && ${rank[$above]-} == "${rank[$pid]}") ]] ||
       unasked+=("$pid")
@@ -146,11 +186,13 @@ count
 sleep 1
 count
 for _ in 1 2 3; do ask; done
-for _ in 1 2; do
-  for pid in "${unasked[@]:0:16}"; do
+for pid in "${unasked[@]:0:16}"; do
+  {
     # Gathered first, so that the lines of two processes cannot run into each other.
-    { text=$(spy "$pid") && [[ -n $text ]] && printf '%s\n' "$text"; } &
-  done | cat
-done
+    text=$(spy "$pid" && spy "$pid")
+    [[ -n $text ]] || text=$(trace "$pid")
+    printf '%s\n' "$text"
+  } &
+done | cat
 count
 say_connections
