@@ -2,6 +2,8 @@
 #
 #   make demo     train a tiny language model     make demo ARGS=nodes=2
 #   make test     lint, then the tests            make test ARGS='-k quoting'
+#   make test-quick        lint, and the tests that start no job
+#   make test-slurm-24     the cluster's tests on Slurm 24.11; needs root and debootstrap
 #   make test-frameworks   the slow tests, with real frameworks from PyPI
 #   make lint     ruff, mypy and shellcheck
 #   make bench    the benchmarks                  make bench ONLY=render
@@ -18,7 +20,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 # An awk program that picks shell files, by their name or their first line.
 IS_SHELL := FILENAME ~ /\.sh$$/ || /^\#!.*[\/ ](ba)?sh( |$$)/ { print FILENAME } { nextfile }
 
-.PHONY: help demo test test-frameworks lint bench docs compiled
+.PHONY: help demo test test-quick test-slurm-24 test-frameworks lint bench docs compiled
 
 help:
 	@sed -n '/^$$/q; s/^# \{0,1\}//p' Makefile
@@ -29,6 +31,21 @@ demo: .venv/.has-demo
 
 test: lint compiled
 	$(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal $(ARGS)
+
+test-quick: lint compiled
+	$(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal -m 'not cluster and not starts_programs' $(ARGS)
+
+# The cluster's hosts take their /usr from Debian 13, which has Slurm 24.11 and Open MPI 5.
+NEWER_ROOT ?= /var/tmp/muster-debian-13
+NEWER_PACKAGES := slurm-wlm,slurmdbd,mariadb-server-core,munge,iproute2,procps,hostname,git,lmod,python3
+NEWER_PACKAGES := $(NEWER_PACKAGES),openmpi-bin,libpmix-dev
+
+test-slurm-24: .venv/.has-demo .venv/.has-dev compiled $(NEWER_ROOT)/.complete
+	LAB_ROOT=$(NEWER_ROOT) $(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal -m cluster $(ARGS)
+
+$(NEWER_ROOT)/.complete:
+	debootstrap --variant=minbase --include=$(NEWER_PACKAGES) trixie $(NEWER_ROOT)
+	@touch $@
 
 # The first run installs the frameworks, which counts against a test's time limit.
 test-frameworks: .venv/.has-demo .venv/.has-dev

@@ -48,8 +48,8 @@ _IN_EVERY_IMAGE = (
 
 def check_container(context: Context, work: Work) -> Iterator[Finding]:
     if context.settings.container.image:
-        yield from _runtime(context)
         yield from _image(context)
+        yield from _runtime(context)
         yield from _binds(context)
         yield from _unbound_paths(context, work)
         yield from _installs(context, work)
