@@ -74,6 +74,14 @@ muster_record_commit() {
   muster_record batch code "commit=${commit%-dirty}" "dirty=$dirty"
 } 2>/dev/null
 
+# muster_is_withdrawn [RESUMES]: a job that sbatch delivered late can find its run given up, or resumed as another job.
+muster_is_withdrawn() {
+  awk -v own="${1-}" '
+    $1 == "cancel" || $1 == "refused" {ended = 1}
+    $1 == "resumed" {resumes = substr($3, 8) + 0}
+    END {exit !(own == "" || own == resumes + 0 ? ended : own < resumes)}' "$MUSTER_RUN_DIR/client.records" 2>/dev/null
+}
+
 muster_open_attempt() {
   MUSTER_ATTEMPT=0
   while [[ -d $MUSTER_RUN_DIR/attempt-$MUSTER_ATTEMPT ]]; do MUSTER_ATTEMPT=$((MUSTER_ATTEMPT + 1)); done
