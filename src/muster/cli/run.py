@@ -57,7 +57,7 @@ def launch_options(function: Callable[..., int]) -> Callable[..., int]:
 def command(words: tuple[str, ...], **flags: Any) -> int:
     """Check a job, submit it and follow it to its end.
 
-    Without a file: muster run [KEY=VALUE]... -- COMMAND...
+    Words after `--` are appended to the job's command. Without a file, they are the command.
 
     Ctrl-C leaves a Slurm job running, and stops a local one.
     """
