@@ -38,14 +38,15 @@ test-quick: lint compiled
 # The cluster's hosts take their /usr from Debian 13, which has Slurm 24.11 and Open MPI 5.
 NEWER_ROOT ?= /var/tmp/muster-debian-13
 NEWER_PACKAGES := slurm-wlm,slurmdbd,mariadb-server-core,munge,iproute2,procps,hostname,git,lmod,python3
-NEWER_PACKAGES := $(NEWER_PACKAGES),openmpi-bin,libpmix-dev
+NEWER_PACKAGES := $(NEWER_PACKAGES),openmpi-bin
 
-test-slurm-24: .venv/.has-demo .venv/.has-dev compiled $(NEWER_ROOT)/.complete
+test-slurm-24: .venv/.has-demo .venv/.has-dev compiled | $(NEWER_ROOT)
 	LAB_ROOT=$(NEWER_ROOT) $(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal -m cluster $(ARGS)
 
-$(NEWER_ROOT)/.complete:
-	debootstrap --variant=minbase --include=$(NEWER_PACKAGES) trixie $(NEWER_ROOT)
-	@touch $@
+$(NEWER_ROOT):
+	rm -rf --one-file-system $@.unfinished
+	debootstrap --variant=minbase --include=$(NEWER_PACKAGES) trixie $@.unfinished
+	mv $@.unfinished $@
 
 # The first run installs the frameworks, which counts against a test's time limit.
 test-frameworks: .venv/.has-demo .venv/.has-dev
