@@ -9,9 +9,10 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 
 from muster.rundir.attempt import Attempt
-from muster.rundir.directory import RunDir
+from muster.rundir.directory import Manifest, RunDir
 from muster.spec.errors import MusterError
 
+SIZE_KEYS = ("gpus", "nodes", "gpus_per_node", "ranks_per_node")
 # These say where and how long a job runs, and not what it computes.
 _NO_PARAMETERS = ("time", "slurm", "restart", "watch", "ignore", "success")
 
@@ -37,17 +38,14 @@ def differing_keys(jobs: Sequence[Mapping[str, str]]) -> list[str]:
 def changed_parameters(run: RunDir) -> list[str]:
     """As key=value words, what resumes have changed since the run was first submitted."""
     submissions = list(_submissions(run))
-    if not submissions:
-        return []
-    first, now = _parameters(submissions[0]), _parameters(submissions[-1])
-    return [f"{key}={now.get(key, '')}" for key in differing_keys([first, now])]
+    return _changes(submissions[0].manifest, submissions[-1].manifest) if submissions else []
 
 
 def attempts_since_change(run: RunDir) -> list[Attempt]:
     """Those that ran with the parameters which the run has now."""
     submissions, first = list(_submissions(run)), 0
     for earlier, later in itertools.pairwise(submissions):
-        if _parameters(earlier) != _parameters(later):
+        if _changes(earlier.manifest, later.manifest):
             first = later.first_attempt
     return [attempt for attempt in run.all_attempts() if attempt.number >= first]
 
@@ -62,5 +60,13 @@ def _submissions(run: RunDir) -> Iterator[RunDir]:
                 yield RunDir(path)
 
 
-def _parameters(run: RunDir) -> dict[str, str]:
-    return flatten({key: value for key, value in run.manifest.job.items() if key not in _NO_PARAMETERS})
+def _changes(old: Manifest, new: Manifest) -> list[str]:
+    if old.job and not new.job:
+        return ["job=private"]  # the resume added a secret, and only its user can see what else
+    sizes = {(each.nodes, each.ranks_per_node, each.gpus_per_node) for each in (old, new)}
+    ignored = (
+        *_NO_PARAMETERS,
+        *(SIZE_KEYS if len(sizes) == 1 else ()),
+    )  # one size can be said in several ways
+    jobs = [flatten({key: each.job[key] for key in each.job if key not in ignored}) for each in (old, new)]
+    return [f"{key}={jobs[1].get(key, '')}" for key in differing_keys(jobs)]

@@ -7,12 +7,11 @@ import json
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from muster.rundir.differences import SIZE_KEYS
 from muster.study.store import Point
 
 if TYPE_CHECKING:
     from muster.plan.plan import Plan
-
-SIZE_KEYS = ("gpus", "nodes", "gpus_per_node", "ranks_per_node")
 
 
 def fingerprint(plan: Plan) -> str:

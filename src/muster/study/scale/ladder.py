@@ -11,6 +11,7 @@ from muster.api.cancel import withdraw
 from muster.api.compile import Compiled, site_of
 from muster.api.launch import launch
 from muster.api.sites import FoundSite
+from muster.rundir.differences import SIZE_KEYS
 from muster.rundir.directory import RunDir
 from muster.rundir.process import is_alive, process_fields
 from muster.rundir.records import Record
@@ -23,7 +24,7 @@ from muster.spec.settings import Settings
 from muster.spec.study import Mesh
 from muster.spec.units import counted
 from muster.study.checkpoints import with_shared_checkpoints_refused
-from muster.study.points import SIZE_KEYS, fingerprint
+from muster.study.points import fingerprint
 from muster.study.scale.outcomes import outcomes_of
 from muster.study.scale.scaling import PER_GPU
 from muster.study.store import Point, ScalingStudy, Study, all_studies, save_study
