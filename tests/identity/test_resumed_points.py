@@ -45,8 +45,15 @@ def test_a_rung_that_was_resumed_with_other_keys_measures_nothing(muster):
     rows = muster("scale", "job.yaml", "--gpus", "1,2,3", "--json").json["rows"]
     muster("resume", rows[1]["run_dir"], "env.LR=1e-2")
     muster("resume", rows[2]["run_dir"], "gpus=1")
-    muster("resume", rows[0]["run_dir"], "nodes=1")  # the size that it has
+    muster("resume", rows[0]["run_dir"], "nodes=1", "gpus_per_node=1")  # the size that it has
     assert [label for label, _ in results(muster)] == ["1 GPU", "2 GPUs env.LR=1e-2", "gpus=1"]
     scaling = muster("report", "--json").json["studies"][0]["scaling"]
     assert [row["throughput"] for row in scaling["rows"]] == [5, None, None]
     assert "resumed with env.LR=1e-2" in scaling["rows"][1]["problems"][0]
+
+
+def test_a_point_that_was_resumed_at_the_default_size_says_so(muster):
+    write("job.yaml", JOB)
+    run = muster("sweep", "job.yaml", "nodes=2,3", "--json").json["points"][0]["run_dir"]
+    muster("resume", run, "nodes=1")
+    assert [label for label, _ in results(muster)] == ["nodes=1", "nodes=3"]

@@ -63,10 +63,23 @@ def _submissions(run: RunDir) -> Iterator[RunDir]:
 def _changes(old: Manifest, new: Manifest) -> list[str]:
     if old.job and not new.job:
         return ["job=private"]  # the resume added a secret, and only its user can see what else
-    sizes = {(each.nodes, each.ranks_per_node, each.gpus_per_node) for each in (old, new)}
-    ignored = (
-        *_NO_PARAMETERS,
-        *(SIZE_KEYS if len(sizes) == 1 else ()),
-    )  # one size can be said in several ways
+    ignored = (*_NO_PARAMETERS, *SIZE_KEYS)
     jobs = [flatten({key: each.job[key] for key in each.job if key not in ignored}) for each in (old, new)]
-    return [f"{key}={jobs[1].get(key, '')}" for key in differing_keys(jobs)]
+    return _resized(old, new) + [f"{key}={jobs[1].get(key, '')}" for key in differing_keys(jobs)]
+
+
+def _resized(old: Manifest, new: Manifest) -> list[str]:
+    """By what each run was given, since keys can say one size in several ways. In the job's own keys if it can."""
+    before, after = (
+        dict(
+            zip(
+                SIZE_KEYS,
+                (each.nodes * each.gpus_per_node, each.nodes, each.gpus_per_node, each.ranks_per_node),
+                strict=True,
+            )
+        )
+        for each in (old, new)
+    )
+    changed = [key for key in SIZE_KEYS if before[key] != after[key]]
+    named = [key for key in changed if key in old.job or key in new.job]
+    return [f"{key}={after[key]}" for key in named or changed]
