@@ -45,18 +45,17 @@ def test_a_waiting_rank_that_woke_between_samples_is_in_a_slow_loop():
 
 
 @pytest.mark.parametrize(
-    ("name", "child", "is_clear"),
+    ("name", "mark", "is_clear"),
     [
         *((name, "", True) for name in ("bash", "sh", "grep", "awk", "squashfuse_ll")),
         ("bash", "program", False),
         ("redis-server", "", False),
     ],
 )
-def test_the_polling_of_musters_own_helpers_is_not_work(name, child, is_clear):
+def test_the_polling_of_musters_own_helpers_is_not_work(name, mark, is_clear):
     def sample(moved):
         helper = [f"50 process 1 - {name}", f"50 count 1 S 0 {moved} 0", f"50 count 2 S 0 {moved} 0"]
-        sleep = ["51 process 50 - sleep", "51 count 1 S 0 0 0", "51 count 2 S 0 0 0", f"51 {child}"]
-        beside = "".join(f"n {line}\n" for line in helper + sleep)
+        beside = "".join(f"n {line}\n" for line in [*helper, f"50 {mark}"])
         return read_sample(rank(0, 3, inside="barrier") + rank(1, 1) + beside)
 
     first, second = sample(0), sample(900)

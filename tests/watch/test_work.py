@@ -141,7 +141,7 @@ def test_a_program_beside_the_ranks_may_do_the_work(muster):
 
 def test_a_shell_loop_beside_the_ranks_may_do_the_work(muster):
     os.mkfifo("gate")
-    loop = "export MUSTER_PROGRAM=tag/; for _ in 1 2 3 4 5; do echo >>served; sleep 3; done; : >gate"
+    loop = "until [ -e $MUSTER_RUN_DIR/attempt-0/watch.json ]; do echo >>served; sleep 0.5; done; : >gate"
     ranks = f"({loop}) & RANK=0 python work.py & RANK=1 python work.py; wait"
     words = [*job("open('gate').read()")[:-1], f"command={ranks}"]
     result = muster("run", "launcher=node", "ranks_per_node=2", *words)

@@ -45,7 +45,7 @@ class Interval:
             process
             for process in self._second.processes
             if (process.host, process.pid) in self._before
-            and not _is_plumbing(process)
+            and (process.is_program or not _PLUMBING.fullmatch(process.name))
             and not any(id(below) in ranks for below in process.family())
             and (self._moved_data(process) or process.is_active)
         ]
@@ -63,11 +63,6 @@ class Interval:
     def _woke(self, process: Process) -> bool:
         before = self._before.get((process.host, process.pid))
         return before is None or process.woke_since(before)
-
-
-def _is_plumbing(process: Process) -> bool:
-    """A loop in the job's command is a fork of muster's shell, so only what it starts shows that it is the user's."""
-    return bool(_PLUMBING.fullmatch(process.name)) and not any(p.is_program for p in process.family())
 
 
 def _only_sleeps(stack: list[Frame]) -> bool:

@@ -64,7 +64,7 @@ class Process:
     parent: int
     rank: int | None
     name: str
-    is_program: bool = False  # the job's command started it
+    is_program: bool = False  # it belongs to the job's command
     is_silent: bool = False  # it was asked for its stack, and did not answer
     was_paused: bool = False  # by a debugger, between its second count and its last
     counts: list[Count] = field(default_factory=list)

@@ -98,6 +98,9 @@ ask() {
   done
 } 2>/dev/null
 
+# A loop in the job's command is a fork of the shell that runs it, and /proc does not show what that shell has exported.
+is_program() { [[ -n ${program[$1]-} ]] || grep -qsxz -e --inside "/proc/$1/cmdline"; }
+
 is_python() { [[ ${name[$1]} == *python* || ${name[$1]} == pt_* ]]; }
 
 uses_mpi() { grep -qs /libmpi "/proc/$1/maps"; }
@@ -171,7 +174,7 @@ say "0 node"
 unasked=()
 for pid in "${pids[@]}"; do
   say "$pid process ${parent[$pid]} ${rank[$pid]:--} ${name[$pid]}"
-  [[ -z ${program[$pid]-} ]] || say "$pid program"
+  ! is_program "$pid" || say "$pid program"
   above=${parent[$pid]}
   if [[ -n ${answering[$pid]-} && -n ${bell[$pid]-} ]]; then # a forked child has the files, but not the thread
     asked[$pid]=yes
