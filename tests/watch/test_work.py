@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support import needs, write
+from support import needs, wait_for, write
 
 # Rank 0 does its work until the watcher has spoken, and prints nothing.
 PROGRAM = """
@@ -91,12 +91,17 @@ def serve(handler, address):
 
 
 def test_a_rank_that_appends_a_line_every_five_seconds_is_not_restarted(slurm):
-    work = "[(append(), time.sleep(5)) for _ in range(6)]"
+    def reports():
+        return "".join(path.read_text() for path in Path().glob("muster-runs/*/attempt-*/watch.json"))
+
+    work = "while not os.path.exists('ready'): append(); time.sleep(5)"
     words = [word for word in job(work, GLOO, "6s") if "on_hang" not in word]
-    status = slurm("run", "--json", "nodes=2", "ranks_per_node=1", "restart.max=1", "time=5m", *words).json
-    said = Path(status["run_dir"], "job.log").read_text()
-    assert (status["state"], status["attempts"]) == ("completed", 1), said
-    assert "rank 0 on node1 is reading or writing" in said
+    follower = slurm.popen("run", "nodes=2", "ranks_per_node=1", "restart.max=1", "time=5m", *words)
+    wait_for(lambda: "rank 0 on node1 is reading or writing" in reports(), timeout=150)
+    Path("ready").touch()
+    follower.wait(60)
+    status = slurm("status", "--json").json
+    assert (status["state"], status["attempts"]) == ("completed", 1), reports()
 
 
 @pytest.mark.parametrize(
