@@ -30,6 +30,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "cluster" in item.fixturenames:
             item.add_marker("cluster")
+        if {"muster", "slurm", "where", "image", "host_image"} & {*item.fixturenames}:
+            item.add_marker("starts_programs")
 
 
 def _refuse_skip(report):

@@ -4,7 +4,8 @@ import subprocess
 
 import pytest
 
-from muster.commands.shell.interpreter import Shell, model
+from muster.commands.shell import model
+from muster.commands.shell.interpreter import Shell
 from muster.commands.shell.model import Environment
 
 

@@ -54,7 +54,14 @@ def test_a_laptop_finds_no_fault_with_what_it_cannot_see(site):
             "qos=regular",
             "slurm.qos=debug time=30m nodes=8",
         ),
-        ("perlmutter", "slurm.qos=shared", "warning", "too-many-gpus", "gpus=2", "slurm.qos=shared gpus=2"),
+        (
+            "perlmutter",
+            "slurm.qos=shared nodes=1",
+            "warning",
+            "too-many-gpus",
+            "gpus=2",
+            "slurm.qos=shared gpus=2",
+        ),
         ("perlmutter", "slurm.qos=regluar", "warning", "unknown-qos", "'regular'", ""),
         ("perlmutter", "slurm.partition=gpu", "warning", "unknown-partition", "slurm.qos", ""),
         (

@@ -92,7 +92,7 @@ def test_only_release_ends_the_allocation(slurm):
     wait_for(lambda: not slurm.exec("squeue", "-h", "-s").out)
     assert Path("had-grace").exists()
     assert is_held(slurm, job)
-    run = start(slurm, job, f"command={SAVER}")
+    run = start(slurm, job, "nodes=1", f"command={SAVER}")
     wait_for(Path("up-3").exists)
     assert slurm("alloc", "--release", job).code == 0
     end = ended(slurm, run)

@@ -37,7 +37,7 @@ def test_limits_see_sbatchs_variables(slurm):
 
 def restart_shell(commands, **scripts):
     """Runs restart.sh's functions. Sleeping only moves the shell's clock."""
-    prelude = f"""for part in batch restart; do source {ROOT}/src/muster/script/shell/$part.sh; done
+    prelude = f"""for part in batch restart warning; do source {ROOT}/src/muster/script/shell/$part.sh; done
         muster_scheduler=slurm muster_job_id=7 muster_next=requeue
         sleep() {{ SECONDS=$((SECONDS + $1)); ((SECONDS < 5000)) || exit; }}
         muster_find_excluded() {{ :; }}; muster_record_outcome() {{ :; }}

@@ -71,7 +71,8 @@ def test_such_a_job_is_not_started(muster):
     ("words", "ranks", "gpus"),
     [
         ([], 1, "0"),
-        (["time=5m", "cpus_per_rank=2"], 1, "0"),
+        (["time=5m"], 1, "0"),
+        (["cpus_per_rank=2"], 4, "0,1,2,3"),
         (["nodes=1"], 4, "0,1,2,3"),
         (["gpus_per_node=all"], 4, "0,1,2,3"),
         (["ranks_per_node=2"], 2, "0,1"),

@@ -21,7 +21,7 @@ def must_be_private(job: Job, site: FoundSite, context: Context, work: Work) -> 
     values = [value for layer in (settings.source, *layers_of(job)) for value in _values("", layer)]
     texts = [f"{key}={node.text}" for key, node in values]
     texts += [f"{name}={text}" for name, text in context.tuning.env.items()]
-    texts += [*work.files.values()]
+    texts += [text for name, text in work.files.items() if not name.endswith(".py")]  # not muster's programs
     if any(map(may_hold_a_secret, texts)):
         return True
     configs = [

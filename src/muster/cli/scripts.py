@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -34,7 +36,7 @@ def deliver(
                 make_private(file.fileno())
             file.write(data)
     if private and (as_json or not output):
-        with writing_to("standard output"):
+        with writing_to("standard output"), contextlib.suppress(io.UnsupportedOperation):  # it may be no file
             make_private(sys.stdout.fileno())
     if as_json:
         print_json({"script": script, "findings": findings})

@@ -40,7 +40,7 @@ def latest_start_over(attempts: Sequence[Attempt], patterns: dict[str, str]) -> 
     earlier = (attempt for attempt in reversed(attempts) if attempt.number < latest[0].number)
     for attempt in earlier:
         reached = as_value(last_texts(attempt, {"step": patterns["step"]}).get("step", ""))
-        if isinstance(reached, int) and reached > latest[1][0]:
+        if isinstance(reached, int) and reached > first[1][0]:
             return StartOver(latest[0].number, latest[1][0], attempt.number, reached)
     return None
 

@@ -19,12 +19,13 @@ _SECRETS = re.compile(
 )
 # A wider net than for masking, since a file that is private for nothing does little harm. It takes any value, but
 # not a reference such as `$HF_TOKEN`, which is how a secret stays out of every file.
-_GIVES_A_SECRET = re.compile(
+_NAMES_A_SECRET = (
     r"(?:(?<!pad.)(?<!eos.)(?<!bos.)(?<!unk.)token|secret|passw(?:or)?d|passphrase|credentials?"
-    r"|(?<![a-z])(?:(?:api|access)?key|pass|pwd|pw|pat|auth|dsn|webhook|cookie))"
-    r"(?:[_-](?:key|id|url|value|\d+|[a-z]+(?=[\"']?\s*[=:])))?"
-    r"""["']?(?:\s*[=:]\s*|[ ,]+)["']?[^\s$"'=:]"""
-    r"|\b(?:hf_|gh[pousr]_|github_pat_|glpat-|xox[abp]-|nvapi-)[A-Za-z0-9]{8}|PRIVATE KEY-----"
+    r"|(?<![a-z])(?:(?:api|access)?key|pass|pw|pat|auth|dsn|webhook|cookie))(?:[_-][a-z0-9]+|\d+)?"
+)
+_GIVES_A_SECRET = re.compile(
+    rf"""(?:{_NAMES_A_SECRET}["']?\s*[=:]\s*|--[\w-]{{0,40}}?{_NAMES_A_SECRET} +)["']?[^\s$"'=:]"""
+    r"|(?-i:\b(?:hf_|gh[pousr]_|github_pat_|glpat-|xox[abp]-|nvapi-)[A-Za-z]*\d|PRIVATE KEY-----)"
     r"|\blogin +[\"']?\w{20}|hooks\.slack\.com/|/api/webhooks/",
     re.IGNORECASE,
 )

@@ -229,7 +229,7 @@ class Settings:
 
     @property
     def has_a_size(self) -> bool:
-        return any(map(self.is_set, ("nodes", "gpus", "gpus_per_node", "ranks_per_node")))
+        return any(map(self.is_set, ("nodes", "gpus", "gpus_per_node", "ranks_per_node", "cpus_per_rank")))
 
     def origin(self, *dotted: str) -> Origin:
         """Where the first of these keys that is set was written; failing that, the job file."""

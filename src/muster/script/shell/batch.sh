@@ -29,14 +29,14 @@ muster_script_is_public() {
 muster_report_no_muster() {
   grep -qs '^no-muster ' "$muster_attempt_dir/batch.records" && return
   muster_record batch no-muster "host=$muster_host" "reason=$1"
-  echo "muster: muster itself cannot start on $muster_host ($1), so this attempt is not watched for hangs," \
-    "and is not restarted after faults that only the doctor can name"
+  echo "muster: muster itself cannot start on $muster_host ($1). The job goes on without it:" \
+    "nothing watches for hangs, or names a fault to restart on"
 }
 
 muster_check_own_code() {
   local path
   for path in "$muster_own_python" "$muster_own_path/muster"; do
-    [[ -e $path ]] || muster_report_no_muster "$path is missing there" >&2
+    [[ -e $path ]] || muster_report_no_muster "$path is missing there"
   done
 }
 

@@ -98,10 +98,9 @@ if [ "${1-}" = --launch ]; then
   trap 'muster_woken=yes' USR1 USR2
   muster_start_child muster_become_mpirun
   muster_mind_ranks &
-  muster_minder=$!
+  muster_companion=$!
   muster_wait_for_child
-  muster_send KILL "$muster_minder"
-  wait "$muster_minder" 2>/dev/null
+  muster_end_companion
   if [ "$muster_code" != 0 ]; then muster_send KILL "$(muster_family)"; fi
   # mpirun objects to ranks that stop without MPI_Finalize, as those that were warned may. Their records tell more.
   if muster_is_posted waiting; then exit 0; fi

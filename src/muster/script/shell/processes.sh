@@ -1,4 +1,4 @@
-# shellcheck shell=dash disable=SC2034,SC2086
+# shellcheck shell=dash disable=SC2034
 # ---- Looking at processes. From here to the batch shell all is sh, because it also runs in images without bash. ----
 # Lists of processes are their ids with spaces between.
 
@@ -6,6 +6,7 @@
 muster_read_stat() {
   local line
   { read -r line <"/proc/$1/stat"; } 2>/dev/null || return 1
+  # shellcheck disable=SC2086
   set -- ${line##*) }
   [ "$1" != Z ] && muster_parent=$2 muster_ticks=$((${12} + ${13}))
 }
@@ -101,4 +102,5 @@ muster_await() {
 }
 
 # muster_send SIGNAL LIST
+# shellcheck disable=SC2086
 muster_send() { [ -z "$2" ] || kill -s "$1" $2 2>/dev/null || :; }

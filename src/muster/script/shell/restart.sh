@@ -73,7 +73,7 @@ muster_find_category() {
     muster_category=time-limit
   else
     read -r muster_category hosts < <(muster_own_code 300 muster.api.verdict "$muster_attempt_dir" 2>"$muster_attempt_dir/doctor.err")
-    if [[ -z $muster_category ]]; then muster_report_no_muster "see $muster_attempt_dir/doctor.err" >&2; fi
+    if [[ -z $muster_category ]]; then muster_report_no_muster "see $muster_attempt_dir/doctor.err"; fi
     muster_category=${muster_category:-unknown}
     case $muster_category in hardware | node-failure) muster_lost=$hosts ;; esac
   fi
@@ -128,7 +128,7 @@ muster_starts_over() {
     $2 !~ /^[0-9]/ || $3 == "" {next}
     {
       if (!count++) beginning = $3
-      again = count > 1 && $3 <= beginning && best > $3
+      again = count > 1 && $3 <= beginning && best > beginning
       in_vain = again && before == "time-limit" && $1 == "time-limit" && $2 < 2 * best
       times = again && before !~ /preempted|node-failure/ ? times + 1 : 0
       before = $1

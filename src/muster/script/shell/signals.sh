@@ -1,4 +1,4 @@
-# shellcheck shell=dash disable=SC2154,SC2034,SC2086
+# shellcheck shell=dash disable=SC2154,SC2034
 # ---- Passing signals on, so that the program gets one SIGTERM and all the time that the cluster allows. ----
 # Who gets Slurm's signal depends on the site: under proctrack/cgroup only the task's first process, which is this
 # script, and under proctrack/linuxproc every process. An idle process, the witness, tells which has happened.
@@ -25,32 +25,38 @@ muster_wait_for_child() {
     wait "$muster_child"
     muster_code=$?
     # Bash can lose the status of a child that ends as a signal arrives, and then waits while it has any child left.
-    if [ -n "$muster_woken" ] && [ ! -e "/proc/$muster_child" ]; then
-      muster_send KILL "${muster_witness-} ${muster_minder-}"
-    fi
+    if [ -n "$muster_woken" ] && [ ! -e "/proc/$muster_child" ]; then muster_end_companion; fi
   done
   [ "$muster_code" -ge 0 ] || muster_code=143
   muster_child=
 }
 
+# The one other child that a supervising shell has: the witness, or what minds mpirun's ranks.
+muster_end_companion() {
+  [ -n "${muster_companion-}" ] || return 0
+  muster_send KILL "$muster_companion"
+  wait "$muster_companion"
+  muster_companion=
+} 2>/dev/null
+
 # With those that were seen at the signal, since one that has emptied its environment is lost when its parent ends.
-muster_family() { muster_with_descendants $muster_child ${muster_programs-} "$(muster_marked "$muster_mark_of_family")"; }
+muster_family() { muster_with_descendants "$muster_child ${muster_programs-}" "$(muster_marked "$muster_mark_of_family")"; }
 
 muster_start_witness() {
   env -i sleep 2147483647 >/dev/null 2>&1 &
-  muster_witness=$!
+  muster_companion=$!
 }
 
 # muster_all_were_signalled SIGNAL_NUMBER
 muster_all_were_signalled() {
   sleep 0.2 # the sender may not have come to the witness yet
-  [ -n "$muster_witness" ] || return 1
-  muster_has_bit "$muster_witness" ShdPnd "$1" || ! muster_read_stat "$muster_witness"
+  [ -n "$muster_companion" ] || return 1
+  muster_has_bit "$muster_companion" ShdPnd "$1" || ! muster_read_stat "$muster_companion"
 }
 
 # muster_supervise COMMAND...: runs it to its end. Sets muster_code, and muster_signal if it was told to stop.
 muster_supervise() {
-  muster_witness='' muster_child='' muster_told='' muster_all_told='' muster_code=143
+  muster_companion='' muster_child='' muster_told='' muster_all_told='' muster_code=143
   trap 'muster_woken=yes; muster_on_term' TERM
   [ -z "$muster_signal" ] || return 0
   muster_start_witness
@@ -60,8 +66,7 @@ muster_supervise() {
   # Where every process is signalled, the job's shell can be gone before this one's turn has come.
   if [ -z "$muster_signal" ] && [ "$muster_code" = 143 ]; then sleep 0.5; fi
   if [ -n "$muster_signal" ]; then muster_await_stragglers; fi
-  muster_send KILL "$muster_witness"
-  wait "$muster_witness" 2>/dev/null
+  muster_end_companion
 }
 
 muster_on_term() {

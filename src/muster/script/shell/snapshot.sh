@@ -46,7 +46,7 @@ muster_is_output() {
   elif [[ -L $muster_copy$1 && $muster_copy$1 -ef $muster_original$1 ]]; then
     muster_links_to "$muster_original$1" "$muster_copy$1"
   else
-    ! muster_links_to "$muster_copy$1" "$muster_original$1"
+    ! muster_links_to "$muster_copy$1" "$muster_original$1" || return
   fi
 }
 

@@ -190,7 +190,10 @@ muster_name_failed_line() {
 if [ "${1-}" = --enter ]; then
   eval "$(while IFS= read -r muster_line; do printf '%s\n' "$muster_line"; done)"
   [ -z "${MUSTER_TMP-}" ] || export TMPDIR="$MUSTER_TMP"
-  exec "$(command -v bash || echo sh)" "$0" --keep "$2" </dev/null
+  # A shell for a person must stay in the foreground, or Ctrl-C would not reach its programs.
+  if [ -n "${MUSTER_FOR_A_PERSON-}" ]; then muster_entry=--inside; else muster_entry=--keep; fi
+  unset MUSTER_FOR_A_PERSON
+  exec "$(command -v bash || echo sh)" "$0" "$muster_entry" "$2" </dev/null
 fi
 
 # The container ends with this process.
