@@ -28,7 +28,7 @@ hypothesis.settings.load_profile("muster")
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "cluster" in item.fixturenames:
+        if "cluster" in item.fixturenames or ("where" in item.fixturenames and "slurm" in item.name):
             item.add_marker("cluster")
         if {"muster", "slurm", "where", "image", "host_image"} & {*item.fixturenames}:
             item.add_marker("starts_programs")

@@ -10,6 +10,8 @@ from muster.rundir.records import Record
 from muster.schedulers.slurm import cluster as this_cluster
 from support import Cluster, wait_for, write
 
+pytestmark = pytest.mark.cluster
+
 GATED = "command=touch $MUSTER_RUN_DIR/up; until [ -e go ]; do sleep 0.1; done"
 
 

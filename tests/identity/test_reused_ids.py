@@ -3,7 +3,11 @@
 import shutil
 from pathlib import Path
 
+import pytest
+
 from support import Cluster, needs, wait_for
+
+pytestmark = pytest.mark.cluster
 
 SLEEPER = ("gpus=1", "command=touch $MUSTER_RUN_DIR/up; sleep 300")
 

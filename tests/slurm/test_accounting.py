@@ -6,6 +6,8 @@ import pytest
 
 from support import Cluster, needs, wait_for
 
+pytestmark = pytest.mark.cluster
+
 
 @pytest.fixture
 def with_accounts(tmp_path):
