@@ -35,17 +35,20 @@ test: lint compiled
 test-quick: lint compiled
 	$(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal -m 'not cluster and not starts_programs' $(ARGS)
 
-# The cluster's hosts take their /usr from Debian 13, which has Slurm 24.11 and Open MPI 5.
+# The cluster's hosts take their /usr from Debian 13, which has Slurm 24.11 and Open MPI 5. Its C library loads
+# conda-forge's Julia only with an executable stack.
 NEWER_ROOT ?= /var/tmp/muster-debian-13
 NEWER_PACKAGES := slurm-wlm,slurmdbd,mariadb-server-core,munge,iproute2,procps,hostname,git,lmod,python3
 NEWER_PACKAGES := $(NEWER_PACKAGES),openmpi-bin
 
 test-slurm-24: .venv/.has-demo .venv/.has-dev compiled | $(NEWER_ROOT)
-	LAB_ROOT=$(NEWER_ROOT) $(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal -m cluster $(ARGS)
+	GLIBC_TUNABLES=glibc.rtld.execstack=2 LAB_ROOT=$(NEWER_ROOT) \
+		$(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal -m cluster $(ARGS)
 
 $(NEWER_ROOT):
 	rm -rf --one-file-system $@.unfinished
 	debootstrap --variant=minbase --include=$(NEWER_PACKAGES) trixie $@.unfinished
+	cp --parents /usr/lib/*/libmariadb.so.3 $@.unfinished # with that release's own, slurmdbd fails at its first query
 	mv $@.unfinished $@
 
 # The first run installs the frameworks, which counts against a test's time limit.

@@ -168,6 +168,8 @@ def _end_record_is_late(run: RunDir, sighting: Sighting) -> bool:
 def _verdict_given(run: RunDir, sighting: Sighting) -> Verdict:
     """For a run that has not recorded its end."""
     attempts, records = run.attempts(), run.records()
+    if sighting.phase == "elsewhere" and last(records, "cancel") and not attempts:
+        return Verdict("cancelled", "it was cancelled")  # a job that starts now would exit at once
     if sighting.phase == "elsewhere":
         return recorded_verdict(run) or Verdict("unknown", sighting.reason)
     if sighting.phase == "unknown":
