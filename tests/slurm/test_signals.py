@@ -197,5 +197,16 @@ def test_a_program_that_stops_at_slurms_warning_is_not_completed(slurm, way, opt
 def test_a_signal_from_the_user_reaches_the_program_once(slurm):
     run = start(slurm, "lines")
     slurm.exec("scancel", "--signal=USR1", run["job_id"])
-    ended(slurm, run)
+    status = ended(slurm, run)
+    assert (status["state"], "soon after it was sent SIGUSR1" in status["reason"]) == ("failed", True), status
     assert_saved(run, signal="SIGUSR1")
+
+
+@pytest.mark.parametrize("way", ["lines", "mpirun"])
+def test_a_sigterm_to_the_batch_step_and_its_children(cluster, tmp_path, way):
+    """Only under cgroup tracking: linuxproc hands it to srun too, which then kills the tasks."""
+    slurm = cluster.runner(tmp_path)
+    run = start(slurm, way, "env.SAVE_SECONDS=1")
+    slurm.exec("scancel", "--full", "--signal=TERM", run["job_id"])
+    assert ended(slurm, run)["state"] == "cancelled"
+    assert_saved(run)

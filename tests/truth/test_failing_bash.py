@@ -40,9 +40,28 @@ FAILING = [
     f"{CRASH} | tee log || exit 3",
     "sh <<EOF | cat\nexit 3\nEOF\necho done",
     f"set +e\n{CRASH} | tee log",
+    f"{CRASH} &\nsleep 0.5\nexit 0",
+    f"nohup {CRASH} >log 2>&1 &\ndisown",
+    f'line="{CRASH} | tee log"\neval "$line"',
+    f"train() {{ {CRASH}; echo trained; }}\ntrain || exit 3",
+    f"train() {{ {CRASH} | cat; echo trained; }}\ntrain && echo ok",
+    f"X=$({CRASH} | tail -n 1)\necho done",
+    f"time {{ {CRASH} | cat; }}\necho done",
+    f"IFS=$'\\n'\nsh -c : &\n{CRASH} &\nwait",
 ]
 HEALTHY = [
     "yes | head -n 1",
+    "set -euo pipefail\nIFS=$'\\n\\t'\nsh -c : &\nsh -c : &\nwait",
+    "time for n in 1 2; do sh -c : | cat; done",
+    "f() { cd . && sh -c :; }\nexport -f f\nseq 2 | xargs -n 1 bash -c f",
+    "exec > >(tee log) 2>&1\nsh -c : &\nwait\necho done",
+    "(while true; do sleep 1; done) &\nloop=$!\nsh -c :\nkill $loop\nwait $loop 2>/dev/null",
+    "trap 'kill 0' EXIT\nsleep 300 &\nsh -c :",
+    "sh -c :\n[ $RANK = 1 ] && echo done",
+    "[ ! -d . ] && sh -c :",
+    "read -r -d '' text <<EOF\none\nEOF\necho $text",
+    "ls absent >/dev/null 2>&1 && flag=--resume\necho $flag",
+    "env | grep ABSENT\ncount=$(ls | grep -c absent)\nlast=$(ls absent* 2>/dev/null | tail -n 1)\necho $count",
     "seq 1000000 | sort -rn | head -n 1; echo done",
     f"{CRASH} || true",
     f"{CRASH} | cat || true\necho done",
@@ -90,6 +109,12 @@ def test_ordinary_bash_completes(muster, command):
 def test_the_other_keys_are_as_strict(muster, key, text):
     assert run(command="touch ran", **{key: text}).state == "failed"
     assert not Path("ran").exists()
+
+
+@pytest.mark.parametrize(("signal", "code"), [("KILL", 137), ("TERM", 143)])
+def test_a_background_program_that_something_else_kills_has_failed(muster, signal, code):
+    monitor = "tail -f /dev/null &\nkill $!\n" * (signal == "KILL")
+    assert run(command=f"{monitor}sh -c 'kill -{signal} $$' &\nwait").exit_code == code
 
 
 def test_the_line_is_named(muster):

@@ -72,6 +72,14 @@ def test_a_source_that_others_cannot_read(slurm, closed):
     assert_kept(PLAIN)
 
 
+@pytest.mark.parametrize("rest", ["; echo done", " | cat", " &\nwait"])
+def test_bash_does_not_quote_it_when_the_program_dies(muster, rest):
+    write("die.py", "import os, sys; print('last words', file=sys.stderr); os.kill(os.getpid(), 9)")
+    assert muster("run", "--json", f"command=python die.py --token {TOKEN}{rest}").json["exit_code"] == 137
+    assert "last words" in muster("logs").out
+    assert_kept(TOKEN)
+
+
 def test_an_ordinary_job_stays_open(muster):
     write(
         "job.yaml",
@@ -151,6 +159,11 @@ def test_a_snapshot_opens_no_folder(muster):
         "command=python a.py --password 'a b'",
         "setup=wandb login 0123456789abcdef0123456789abcdef01234567",
         "hub_token: abc",
+        "MYSQL_PWD=abc",
+        "HF_TOKEN=${HF_TOKEN:-abc}",
+        "STORAGE=AccountName=a;AccountKey=abc",
+        "URL=https://host/a?b=c&sig=abc",
+        "setup=curl -u me:abc host",
     ],
 )
 def test_what_looks_like_a_secret(text):

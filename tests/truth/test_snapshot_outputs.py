@@ -77,3 +77,36 @@ def test_an_edit_of_the_users_is_never_overwritten(muster):
     assert (Path("app/notes.txt").read_text(), Path("app/train.py").read_text()) == ("mine", "edited")
     assert Path(f"app/notes.txt.{Path(status['run_dir']).name}").read_text() == "1\n"
     assert "both the job and somebody else" in Path(status["run_dir"], "job.log").read_text()
+
+
+def test_renaming_a_checkpoint_loses_nothing(muster):
+    write("app/train.py", "")
+    for name, text in (("best.pt", "2"), ("previous.pt", "1"), ("state/model.pt", "old")):
+        write(f"app/{name}", text)
+    rotate = "mv previous.pt first.pt; mv best.pt previous.pt; echo 3 >best.pt; ln -s $PWD/best.pt latest"
+    command = f"command={rotate}; mv state state.old; mkdir state; echo new >state/model.pt; sleep 2"
+    assert muster(*RUN, command).json["state"] == "completed"
+    names = ["first.pt", "previous.pt", "best.pt", "state.old/model.pt", "state/model.pt"]
+    assert [Path("app", name).read_text().strip() for name in names] == ["1", "2", "3", "old", "new"]
+    assert [path.name for path in Path("app").iterdir() if path.is_symlink()] == ["latest"]
+    assert os.readlink("app/latest") == os.path.realpath("app/best.pt")
+
+
+def test_a_link_that_the_job_makes_is_no_rename(muster):
+    app = write("app/train.py", "code").parent.absolute()
+    command = (
+        f"command=sleep 0.1; echo 1 >{app}/new.pt; ln -s {app}/new.pt latest; ln -s {app}/train.py script"
+    )
+    assert muster(*RUN, command).json["state"] == "completed"
+    assert [os.readlink(app / name) for name in ("latest", "script")] == [f"{app}/new.pt", f"{app}/train.py"]
+    assert [(app / name).read_text() for name in ("new.pt", "train.py")] == ["1\n", "code"]
+
+
+def test_paths_above_the_snapshot(muster):
+    write("project/app/train.py", "")
+    write("project/data/a", "near ")
+    write("far", "far")
+    command = "command=mkdir ../results; cat ../data/a ../../far >../results/b"
+    assert muster(*RUN, "workdir=project/app", command).json["state"] == "completed"
+    assert Path("project/results/b").read_text() == "near far"
+    assert not Path("project/results").is_symlink()

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from muster.commands import roles
 from muster.commands.statements import commands_in, read_statements
 
@@ -9,18 +11,22 @@ from muster.commands.statements import commands_in, read_statements
 def place_for_arguments(text: str) -> int | None:
     """After the last command that may be the job's program, so before a `| tee log` or an `echo done`.
 
-    None where that command is one of several of which only some may run, or where the text cannot be read.
+    None where the words might not reach the program: it is one of several of which only some may run, or it stands
+    inside another command, or the text cannot be read.
     """
     statements = read_statements(text) or []
-    simple = [command for _, command in commands_in(statements) if command.words]
-    candidates = list(filter(roles.may_be_the_program, simple)) or simple[-1:]
-    if not candidates:
+    everything = list(commands_in(statements))
+    simple = [(statement, command) for statement, command in everything if command.words]
+    candidates = [each for each in simple if roles.may_be_the_program(each[1])]
+    if not simple or (not candidates and any(command.substituted for _, command in everything)):
         return None
-    last = candidates[-1]
-    is_outermost = any(
-        command is last
-        for statement in statements
-        for pipeline in statement.pipelines
-        for command in pipeline
+    statement, last = (candidates or simple)[-1]
+    rivals = [other for home, other in candidates if home is statement and other is not last]
+    is_in_a_pipe = any(
+        rival in pipeline and last in pipeline for rival in rivals for pipeline in statement.pipelines
     )
-    return last.end if is_outermost or len(candidates) == 1 else None
+    is_an_alternative = rivals and any(operator.type == "||" for operator in statement.operators)
+    is_in_a_branch = len(candidates) > 1 and not any(statement is outermost for outermost in statements)
+    is_function = any(command.defines == last.program for _, command in everything)
+    drops_them = roles.runs_its_argument(last) or (is_function and not re.search(r"\$\{?[@*]", text))
+    return None if is_in_a_pipe or is_an_alternative or is_in_a_branch or drops_them else last.end

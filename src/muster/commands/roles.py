@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 
-from muster.commands.statements import Command
+from muster.commands.statements import Command, Statement, commands_in
 
 _GREPS = {"grep", "egrep", "fgrep", "rg"}
 _QUESTIONS = {
     "test", "[", "[[", "which", "type", "hash", "cmp", "diff", "pgrep", "pidof", "mountpoint", "false", "let",
-    "getopts", "read", "shift", *_GREPS,
+    "getopts", "read", "shift", "ls", "stat", "find", *_GREPS,
 }  # fmt: skip
 _FILTERS = {
     "tee", "sed", "awk", "gawk", "cat", "tr", "cut", "ts", "sort", "uniq", "head", "tail", "wc", "stdbuf", "gzip",
@@ -41,6 +41,33 @@ def is_question(command: Command, predicates: set[str]) -> bool:
     )
 
 
+def predicates_in(statements: list[Statement]) -> set[str]:
+    """The functions that give an answer, such as `is_first() { [ "$RANK" = 0 ]; }`."""
+    names: set[str] = set()
+    for _, command in commands_in(statements):
+        if command.defines and command.blocks:
+            body = command.blocks[0].statements
+            inner = [each for _, each in commands_in(body)]
+            answers = any(each.program == "return" for each in inner) or is_question(
+                body[0].pipelines[0][0], names
+            )
+            if answers and not any(map(runs_a_script, inner)):
+                names.add(command.defines)
+    return names
+
+
+def runs_a_script(command: Command) -> bool:
+    is_interpreter = re.fullmatch(r"python[\d.]*|julia|(ba)?sh|torchrun", command.program)
+    return bool(is_interpreter) or command.program.endswith((".py", ".sh"))
+
+
+def runs_its_argument(command: Command) -> bool:
+    has_text = any(re.fullmatch(r"-[a-z]*c", word) for word in command.words[1:])
+    return command.program == "eval" or (
+        command.program in ("bash", "sh") and has_text and "$@" not in "".join(command.words)
+    )
+
+
 def is_filter(command: Command) -> bool:
     """As a later stage of a pipeline, it only passes text on."""
     return command.program in _FILTERS or command.node.type == "while_statement"
@@ -54,10 +81,15 @@ def is_grep(command: Command) -> bool:
     return command.program in _GREPS
 
 
+def shows_lines(command: Command) -> bool:
+    """A grep that is not only asked whether there are any."""
+    return is_grep(command) and not any(re.match(r"-[A-Za-z]*q|--quiet", word) for word in command.words)
+
+
 def only_removes_lines(command: Command) -> bool:
-    options = [word for word in command.words if re.fullmatch(r"-[A-Za-z]+|--invert-match", word)]
-    inverts = any(word == "--invert-match" or "v" in word for word in options)
-    return is_grep(command) and inverts and not any("q" in word for word in options)
+    return shows_lines(command) and any(
+        re.match(r"-[A-Za-z]*v|--invert-match", word) for word in command.words
+    )
 
 
 def loads_an_environment(command: Command) -> bool:

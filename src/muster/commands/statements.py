@@ -20,6 +20,9 @@ _COMPOUNDS = ("compound_statement", "subshell", "if_statement", "while_statement
 _BODIES = ("do_group", "elif_clause", "else_clause", "case_item")
 _OPENS_A_CONDITION = ("if", "elif", "while", "until")
 _MAX_DEPTH = 50
+# The grammar takes `time` for a program, and the compound command after it for that one's arguments.
+_TIME = re.compile(r"(?<![^\s;&|(])time(?: -p)?(?= +(?:[{(]|(?:for|while|until|if|case) ))")
+_KEYWORDS = ("{", "}", "do", "done", "then", "fi", "esac", "coproc")  # as a program, a sign of a misreading
 
 
 @dataclass
@@ -28,7 +31,7 @@ class Block:
     is_condition: bool = False  # of an `if` or a loop
 
 
-@dataclass
+@dataclass(eq=False)
 class Command:
     node: Node
     end: int  # with its redirections
@@ -37,6 +40,7 @@ class Command:
     defines: str  # the name of a function
     negation: Node | None = None  # the `!` before it
     redirections: list[Node] = field(default_factory=list)
+    substituted: list[Statement] = field(default_factory=list)  # what stands in the brackets of `NAME=$(...)`
 
     @property
     def start(self) -> int:
@@ -67,11 +71,17 @@ class Statement:
 def read_statements(text: str) -> list[Statement] | None:
     """None where the text is no bash, or more than the parser can follow."""
     try:
-        code = Code(Value.of(text, 1), lambda cost: None)
-        root = code.parse()
-        return None if root.has_error else _statements(text, root.children, 0)
+        root = Code(
+            Value.of(_TIME.sub(lambda match: " " * len(match[0]), text), 1), lambda cost: None
+        ).parse()
+        statements = None if root.has_error else _statements(text, root.children, 0)
     except OutOfFuel:
         return None
+    return (
+        None
+        if any(command.program in _KEYWORDS for _, command in commands_in(statements or []))
+        else statements
+    )
 
 
 def commands_in(statements: list[Statement]) -> Iterator[tuple[Statement, Command]]:
@@ -120,10 +130,19 @@ def _statement(text: str, root: Node, depth: int) -> Statement:
                     node, node.end_byte, _words(text, node), _blocks(text, node, depth), defines, negation
                 )
             )
+            pipeline[-1].substituted = _substituted(text, node, depth)
             negation = None
     if not all(statement.pipelines):
         raise OutOfFuel
     return statement
+
+
+def _substituted(text: str, node: Node, depth: int) -> list[Statement]:
+    value = node.child_by_field_name("value") if node.type == "variable_assignment" else None
+    if value and value.type == "string" and value.named_child_count == 1:
+        value = value.named_children[0]
+    is_plain = value and value.type == "command_substitution" and not value.child_by_field_name("redirect")
+    return _statements(text, value.children, depth + 1) if value and is_plain else []
 
 
 def _words(text: str, node: Node) -> list[str]:

@@ -4,18 +4,28 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
 
+from muster.commands import roles
 from muster.commands.shell.model import OutOfFuel, Value
 from muster.commands.shell.parsing import Code
 from muster.commands.shell.spelling import check_code
-from muster.commands.statements import commands_in, read_statements
+from muster.commands.statements import Command, Statement, commands_in, read_statements
 from muster.spec.finding import Severity
-
-Slip = tuple[Severity, str, str, int]  # with its message, its fix, and its line in the text
 
 # These take a blank as an argument, as in `cut -d \  -f1`.
 _TAKE_A_BLANK = {"cut", "tr", "sort", "paste", "awk", "join", "echo", "printf"}
 _ESCAPED_BLANK = re.compile(r"\\ .*|.*\\ --?[A-Za-z].*", re.DOTALL)
+_FALSE_DASH_IN_OPTION = re.compile(r"--[\w-]+[\u2010-\u2014\u2212]")
+_KEEP_THE_LINES = "start the value with `|`, so that YAML does not join its lines"
+
+
+class Slip(NamedTuple):
+    severity: Severity
+    message: str
+    fix: str
+    line: int  # in the text
 
 
 def slips_in(text: str) -> list[Slip]:
@@ -24,28 +34,86 @@ def slips_in(text: str) -> list[Slip]:
         findings = check_code("", code, code.parse(), lambda cost: None)
     except OutOfFuel:
         return []
-    slips = [(each.severity, each.message, f"write `{each.fix}`", each.line or 1) for each in findings]
-    lines = {slip[3] for slip in slips}
-    return slips + [slip for slip in _escaped_blanks(text) if slip[3] not in lines]
+    slips = {
+        each.line: Slip(each.severity, each.message, f"write `{each.fix}`", each.line or 1)
+        for each in findings
+    }
+    statements = read_statements(text) or []
+    for message, fix, place in (*_in_words(text, statements), *_between_lines(text, statements)):
+        line = text.count("\n", 0, place) + 1
+        if line not in slips or slips[line].severity != "error":
+            slips[line] = Slip("error", message, fix, line)
+    return list(slips.values())
 
 
-def _escaped_blanks(text: str) -> Iterator[Slip]:
-    """YAML folds the lines of a value into one, and a backslash that ended a line then escapes a blank."""
+def _in_words(text: str, statements: list[Statement]) -> Iterator[tuple[str, str, int]]:
+    """Each with its message, its fix and its place. Most come of YAML folding the lines of a value into one."""
     if text.endswith(" \\"):
-        message = "the text ends in a backslash, which the program gets as an argument"
-        yield "error", message, "take the backslash out", text.count("\n") + 1
-    for _, command in commands_in(read_statements(text) or []):
-        word = next((word for word in command.words[1:] if _is_escaped_blank(word)), None)
-        if word and command.program not in _TAKE_A_BLANK:
-            argument = word.replace("\\ ", " ")
+        yield "the text ends in a backslash, which the program gets as an argument", "take it out", len(text)
+    for _, command in commands_in(statements):
+        for word in command.words[1:]:
+            place = max(text.find(word, command.start), command.start)
+            if _ESCAPED_BLANK.fullmatch(_unquoted(word)) and command.program not in _TAKE_A_BLANK:
+                argument = word.replace("\\ ", " ")
+                message = (
+                    f'a backslash stands before a blank, so the program gets "{argument}" as one argument'
+                )
+                yield message, f"take the backslash out, or {_KEEP_THE_LINES}", place
+            elif _FALSE_DASH_IN_OPTION.match(word):
+                yield f"{word} holds a character that only looks like a dash", "type the option again", place
+        if joined := re.search(r"[^\s\\=,]\\\n--[a-z]", _unquoted(text[command.start : command.end])):
+            message = "no blank stands before the backslash or after it, so two arguments become one"
+            yield message, "put a blank before the backslash", command.start + joined.start()
+    if (
+        "\n" not in text.strip()
+        and len(statements) == 1
+        and _swallows_the_program(statements[0].pipelines[-1][-1])
+    ):
+        yield "the program stands among another command's arguments, and would never run", _KEEP_THE_LINES, 0
+
+
+def _unquoted(text: str) -> str:
+    """With what is quoted blanked out."""
+    return re.sub(
+        r""""(?:[^"\\]|\\.)*"|'[^']*'|\\\\""", lambda match: "_" * len(match[0]), text, flags=re.DOTALL
+    )
+
+
+def _swallows_the_program(command: Command) -> bool:
+    """As in `echo start python train.py`."""
+    has_program = any(
+        re.fullmatch(r"python[\d.]*", word) and following.endswith(".py")
+        for word, following in pairwise(command.words[2:])
+    )
+    return has_program and command.program in ("echo", "cd", "source", ".", "module", "mkdir")
+
+
+def _between_lines(text: str, statements: list[Statement]) -> Iterator[tuple[str, str, int]]:
+    """An override such as `lr=0.1` on a line of its own is an assignment to bash, and no error."""
+    blocks = [
+        statements,
+        *(block.statements for _, command in commands_in(statements) for block in command.blocks),
+    ]
+    for one, other in (pair for block in blocks for pair in pairwise(block)):
+        program, following = one.pipelines[-1][-1], other.pipelines[0][0]
+        if (
+            roles.may_be_the_program(program)
+            and not one.ampersand
+            and following.node.type in ("variable_assignment", "variable_assignments")
+            and text[following.start].islower()
+            and _indent(text, following.start) > _indent(text, one.pipelines[0][0].start)
+        ):
+            word = text[following.start : following.end].split()[0]
+            message = (
+                f"the command ends here, so `{word}` only sets a shell variable and never reaches the program"
+            )
             yield (
-                "error",
-                f'a backslash stands before a blank and not a line end, so the program gets "{argument}" as one argument',
-                "take the backslash out, since YAML has joined the lines, or start the value with `|` to keep them",
-                text.count("\n", 0, text.find(word, command.start)) + 1,
+                message,
+                "end the line with a backslash, and put no comment or blank line after it",
+                program.end,
             )
 
 
-def _is_escaped_blank(word: str) -> bool:
-    unquoted = re.sub(r""""(?:[^"\\]|\\.)*"|'[^']*'|\\\\""", "_", word)
-    return bool(_ESCAPED_BLANK.fullmatch(unquoted))
+def _indent(text: str, place: int) -> int:
+    line = text[text.rfind("\n", 0, place) + 1 : place]
+    return len(line) - len(line.lstrip())

@@ -15,7 +15,7 @@ COMMAND_TYPING = Code(
     "A backslash that continues no line, a lost one, or a word processor's dash, quote or blank.",
 )
 
-_MAY_HOLD_A_SLIP = re.compile(r"\\|\n\s*\S|[^\0-~]")  # most commands are spared the parser
+_MAY_HOLD_A_SLIP = re.compile(r"\\|\n\s*\S|[^\0-~]|. python")  # most commands are spared the parser
 _FALSE_DASH = re.compile(r"-?[\u2010-\u2014\u2212]+(?=-?[A-Za-z][\w-]*(=|$))")
 _FALSE_BLANK = re.compile(r"\S*\u00a0--?[A-Za-z].*|--?[\w-]+\u00a0.*|\u00a0.*")
 
@@ -27,6 +27,9 @@ def check_spelling(settings: Settings) -> Iterator[Finding]:
             yield from filter(None, (_check_argument(word, origin) for word in value[1:]))
         elif value and _MAY_HOLD_A_SLIP.search(value):
             yield from _check_bash(value, origin)
+    if re.search(r"(?m)^exec +[A-Za-z/]", settings.setup or ""):
+        message = "`exec` in setup replaces the task's shell, so the command would never run"
+        yield COMMAND_TYPING.error(message, "take that line out", settings.origin("setup"))
 
 
 def _check_bash(text: str, origin: Origin) -> Iterator[Finding]:
@@ -43,6 +46,9 @@ def _check_argument(word: str, origin: Origin) -> Finding | None:
         meant = _FALSE_DASH.sub("--" if len(word.partition("=")[0]) > 2 else "-", word, count=1)
         message = f'"{word}" starts with a character that only looks like a dash, so it is no option'
         return COMMAND_TYPING.error(message, f"write `{meant}`", origin)
+    if re.match(r"--[\w-]+[\u2010-\u2014\u2212]", word):
+        message = f'"{word}" holds a character that only looks like a dash'
+        return COMMAND_TYPING.error(message, "type the option again", origin)
     if _FALSE_BLANK.fullmatch(word):
         message = f'"{word}" holds a no-break space, so the program gets it as one argument'
         return COMMAND_TYPING.error(message, "put an ordinary blank in its place", origin)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import shutil
 import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from muster.spec.errors import MusterError, Origin
 from muster.spec.files import create_text
@@ -14,6 +16,7 @@ from muster.spec.machine import is_within
 
 MAX_BYTES, MAX_FILES = 200 << 20, 20_000
 _LARGEST_UNTRACKED = 1 << 20  # a larger file that git does not track is data, and is linked
+_LEVELS_ABOVE, _MOST_NEIGHBOURS = 2, 200
 _OUTPUTS = (
     ".pt", ".pth", ".ckpt", ".safetensors", ".bin", ".npy", ".npz", ".pkl", ".h5", ".jld2", ".csv", ".tsv", ".jsonl",
     ".log", ".out", ".db",
@@ -53,8 +56,15 @@ class Snapshot:
     linked: list[str]
 
     def write(self, run_path: str) -> None:
+        above = _folders_above(self.root)
+        base = above[-1] if above else self.root
+        inner = [os.path.relpath(path, base) for path in (*above[-2::-1], self.root)] if above else []
+        # Both are private, since the original may lie behind folders that others cannot enter.
+        for name in ("", *inner):
+            os.mkdir(os.path.join(run_path, "snapshot", name), 0o700)
+        place = inner[-1] if inner else ""
         code = os.path.join(run_path, "code")
-        os.mkdir(code, 0o700)  # the original may lie behind folders that others cannot enter
+        os.symlink(os.path.join("snapshot", place), code)
         for name in self.folders:
             os.mkdir(os.path.join(code, name), os.stat(os.path.join(self.root, name)).st_mode & 0o777 | 0o700)
         for name in self.copied:
@@ -63,8 +73,22 @@ class Snapshot:
             os.symlink(os.path.join(self.root, name), os.path.join(code, name))
         os.symlink(os.path.normpath(os.path.join("code", self.workdir)), os.path.join(run_path, "workdir"))
         # For script/shell/snapshot.sh. It is written last, so a copy that is newer has been changed by the job.
-        names = [self.root, *(f"{name}/" for name in self.folders), *self.copied]
+        names = [base, *(f"{name}/" for name in inner)]
+        names += [
+            os.path.join(place, name) for name in (*(f"{name}/" for name in self.folders), *self.copied)
+        ]
         create_text(os.path.join(run_path, "code.list"), "".join(f"{name}\0" for name in names), private=True)
+
+
+def _folders_above(root: str) -> list[str]:
+    """The nearest first. The snapshot has them too, with links to what they hold, so that `../data` is found."""
+    folders: list[str] = []
+    with contextlib.suppress(OSError):
+        for folder in map(str, Path(root).parents[:-1][:_LEVELS_ABOVE]):
+            if len(os.listdir(folder)) > _MOST_NEIGHBOURS:
+                break
+            folders.append(folder)
+    return folders
 
 
 def plan_snapshot(workdir: str, leave_out: list[str], origin: Origin) -> Snapshot:

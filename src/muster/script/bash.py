@@ -6,11 +6,12 @@ import re
 
 from muster.plan.plan import Plan
 from muster.script.pieces import fragment
+from muster.spec.secrets import may_hold_a_secret
 from muster.spec.work import Verbatim
 
 # Most commands need no checks, and are spared the parser.
 _MAY_NEED_CHECKS = re.compile(
-    r"\||(?<![<>])&(?!>)|>\(|\(\(|(^|[\s;({])(\.|source|let|module|ml|conda|(micro)?mamba|spack)\s"
+    r"\||(?<![<>])&(?!>)|>\(|grep |\(\(|(^|[\s;({])(\.|source|let|read|module|ml|conda|(micro)?mamba|spack)\s"
 )
 
 
@@ -26,7 +27,7 @@ def bash_of(plan: Plan) -> dict[str, str]:
 def _checked(text: str, setup: str | None) -> str:
     if isinstance(text, Verbatim):
         return f"set +e; {text}"
-    if not _MAY_NEED_CHECKS.search(text):
+    if not _MAY_NEED_CHECKS.search(text) and not may_hold_a_secret(text):
         return text
     from muster.commands.strict import with_checks
 
@@ -35,5 +36,5 @@ def _checked(text: str, setup: str | None) -> str:
 
 def strict_parts(bash: dict[str, str]) -> list[str]:
     text = "\n".join(bash.values())
-    calls = re.search(r"\bmuster_(pipeline|filter|status|relax)\b", text)
+    calls = re.search(r"\bmuster_(pipeline|filter|status|relax|found_nothing|before_eval)\b", text)
     return [fragment("strict")] * bool(calls) + [fragment("background")] * ("muster_started" in text)

@@ -172,6 +172,5 @@ def _main(plan: Plan) -> str:
         if plan.restart and plan.restart.signal and step is plan.steps[-1]:
             lines.append("muster_start_timer")
         lines.append(f"muster_run_step {step.role} {' '.join(step.must_finish)}")
-    if plan.unfinished or plan.success or plan.warns:
-        lines.append(f"muster_confirm_finished {quote(plan.unfinished)} {quote(plan.success)}")
+    lines.append(f"muster_confirm_finished {quote(plan.unfinished)} {quote(plan.success)}")
     return "\n".join([*lines, "muster_stage=finished"])

@@ -21,12 +21,12 @@ _SECRETS = re.compile(
 # not a reference such as `$HF_TOKEN`, which is how a secret stays out of every file.
 _NAMES_A_SECRET = (
     r"(?:(?<!pad.)(?<!eos.)(?<!bos.)(?<!unk.)token|secret|passw(?:or)?d|passphrase|credentials?"
-    r"|(?<![a-z])(?:(?:api|access)?key|pass|pw|pat|auth|dsn|webhook|cookie))(?:[_-][a-z0-9]+|\d+)?"
+    r"|(?<![a-z])(?:(?:api|access|account)?key|pass|pwd?|sig|pat|auth|dsn|webhook|cookie))(?:[_-][a-z0-9]+|\d+)?"
 )
 _GIVES_A_SECRET = re.compile(
-    rf"""(?:{_NAMES_A_SECRET}["']?\s*[=:]\s*|--[\w-]{{0,40}}?{_NAMES_A_SECRET} +)["']?[^\s$"'=:]"""
+    rf"""(?:{_NAMES_A_SECRET}["']?\s*[=:]\s*|--[\w-]{{0,40}}?{_NAMES_A_SECRET} +)["']?[^\s$"'=:}}]"""
     r"|(?-i:\b(?:hf_|gh[pousr]_|github_pat_|glpat-|xox[abp]-|nvapi-)[A-Za-z]*\d|PRIVATE KEY-----)"
-    r"|\blogin +[\"']?\w{20}|hooks\.slack\.com/|/api/webhooks/",
+    r"|(?:-u|--user) +[\"']?[\w.@-]+:[^\s$]|\blogin +[\"']?\w{20}|hooks\.slack\.com/|/api/webhooks/",
     re.IGNORECASE,
 )
 
@@ -45,7 +45,7 @@ def masked(text: str) -> str:
 
 
 def may_hold_a_secret(text: str) -> bool:
-    literal = re.sub(r"\$\{?\w+\}?", "$", text)
+    literal = re.sub(r"\$\{?\w+\}?", "$", re.sub(r"\$\{\w+:-", "", text))  # a default is a value
     return bool(_GIVES_A_SECRET.search(literal)) or masked(literal) != literal
 
 

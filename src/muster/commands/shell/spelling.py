@@ -219,7 +219,7 @@ def _spaced(file: str, code: Code, node: Node) -> Finding | None:
 
 def _typographic(file: str, code: Code, node: Node) -> Finding | None:
     written = code.source(node)
-    if written.isascii() or written.startswith(_PRINTING):
+    if written.isascii() or written.startswith(_PRINTING) or "<<" in written:  # a heredoc is free text
         return None
     bare = re.sub(r""""(?:[^"\\]|\\.)*"?|'[^']*'?|(?<=\s)#.*""", lambda match: "_" * len(match[0]), written)
     match = re.search(

@@ -1,14 +1,15 @@
 # shellcheck shell=dash disable=SC2154,SC2034,SC2086,SC2317,SC2329
 # ---- Background processes of the job's bash, whose failures `set -e` and a bare `wait` both miss. ----
 
-# muster_started LINE work|helper: after each `&`. The list has PID:LINE:KIND:SUBSHELL.
+# muster_started LINE work|helper|timer: after each `&`. The list has PID:LINE:KIND:SUBSHELL.
 # shellcheck disable=SC3028 # only bash counts its subshells
 muster_started() {
   muster_background="$muster_background $!:$1:$2:${BASH_SUBSHELL-0}"
   wait() { muster_wait "$@"; }
   kill() { muster_kill "$@"; }
-  pkill() { muster_has_killed=yes && command pkill "$@"; }
-  killall() { muster_has_killed=yes && command killall "$@"; }
+  pkill() { muster_note_kill "$@" && command pkill "$@"; }
+  killall() { muster_note_kill "$@" && command killall "$@"; }
+  disown() { :; } # it would only lose the status, for nothing hangs up on a task's processes
 }
 
 # muster_forget PID...: the job's bash has taken their status, or has ended them itself.
@@ -18,7 +19,19 @@ muster_forget() {
   muster_background=$kept
 }
 
-# muster_collect ENTRY: waits for it. Something has ended a process on purpose if it dies of HUP, INT, PIPE or TERM.
+# muster_note_kill ARGUMENTS...: the statuses of processes that the job's bash has ended are no failures.
+muster_note_kill() {
+  local IFS=' '
+  case " $* " in
+    *' -0 '* | *' -l '* | *USR[12]' '*) ;;
+    *' -9 '* | *KILL' '*) muster_endings="${muster_endings-} 137" ;;
+    *) muster_endings="${muster_endings-} 129 130 143" ;;
+  esac
+}
+
+muster_was_ended() { muster_is_in "$1" "141 ${muster_endings-}"; }
+
+# muster_collect ENTRY: waits for it.
 muster_collect() {
   local status=0 line="${1#*:}"
   # shellcheck disable=SC3028
@@ -26,18 +39,23 @@ muster_collect() {
   command wait "${1%%:*}" || status=$?
   if muster_read_stat "${1%%:*}"; then return "$status"; fi # a trap has ended the wait
   muster_forget "${1%%:*}"
-  case $status in 0 | 129 | 130 | 141 | 143) return 0 ;; esac
-  [ "$status" != 137 ] || [ -z "${muster_has_killed-}" ] || return 0
+  if [ "$status" = 0 ] || muster_was_ended "$status"; then return 0; fi
   echo "muster: the background process of line ${line%%:*} ended with status $status" >&2
   return "$status"
 }
 
 muster_wait() {
-  local entry status=0
+  local entry status=0 IFS=' '
   if [ $# = 0 ]; then
     for entry in $muster_background; do muster_collect "$entry" || return; done
+    # Bash's own would also wait for the tee of an `exec > >(tee log)`, which never ends.
+    if [ -n "${BASH-}" ]; then
+      for entry in $(jobs -pr | tr '\n' ' '); do command wait "$entry" || :; done
+      return 0
+    fi
   fi
   command wait "$@" || status=$?
+  if muster_was_ended "$status"; then status=0; fi
   for entry in $muster_background; do
     case " $* " in *" ${entry%%:*} "* | *" "[-%]*) muster_read_stat "${entry%%:*}" || muster_forget "${entry%%:*}" ;; esac
   done
@@ -45,7 +63,16 @@ muster_wait() {
 }
 
 muster_kill() {
-  case ${1-} in -0 | -l | -[Uu][Ss][Rr]* | -SIGUSR*) ;; *) muster_has_killed=yes && muster_forget "$@" ;; esac
+  local IFS=' '
+  muster_note_kill "$@"
+  case " $*" in
+    *' 0' | *" -$$") # the process group, which holds the task's own shell too
+      muster_send TERM "$(muster_select "$(muster_with_descendants $$)" test != $$)"
+      return
+      ;;
+    ' -0 '* | ' -l'* | *USR[12]' '*) ;;
+    *) muster_forget "$@" ;;
+  esac
   command kill "$@"
 }
 
@@ -73,12 +100,13 @@ muster_await_work() {
 }
 
 muster_settle_background() {
-  local entry line
+  local entry line IFS=' '
   for entry in $muster_background; do
     line=${entry#*:}
     case $entry in
+      *:timer:*) continue ;;
       *:helper:*) muster_await_work "${entry%%:*}" "${line%%:*}" || { muster_forget "${entry%%:*}" && continue; } ;;
     esac
-    muster_collect "$entry" || exit
+    muster_collect "$entry" || exit "$?"
   done
 }

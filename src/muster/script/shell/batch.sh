@@ -167,6 +167,9 @@ muster_confirm_finished() {
   if [[ -z $said && (-z $1 || -n $2) ]] && grep -qs '^warned ' "$muster_attempt_dir"/host-*.records; then
     said='it was warned of its time limit'
   fi
+  if [[ -z $said && (-z $1 || -n $2) ]]; then
+    said=$(muster_task_records | sed -n 's/^signalled .* name=\(.*\)/it exited soon after it was sent SIG\1/p' | tail -n 1)
+  fi
   if [[ -n $said ]]; then
     muster_record batch unfinished "reason=$said"
     muster_die "it stopped before its end: $said"

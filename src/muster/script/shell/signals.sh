@@ -160,4 +160,5 @@ muster_pass_on() {
   else
     muster_send "$1" "$(muster_find_handlers "$(muster_family)" "$1")"
   fi
+  muster_passed_on=$1 muster_passed_at=$(date +%s)
 }

@@ -115,18 +115,20 @@ muster_listen_for_preemption() {
 
 # In the background, because bash runs no trap while it waits for a command in the foreground.
 muster_step() {
-  local pid muster_task_shell=$BASH
+  local pid muster_task_shell=$BASH apart=()
+  # `scancel --full` signals this shell's process group, and an srun that gets SIGTERM kills its tasks.
+  [[ -n $muster_held ]] || apart=(setsid)
   if [[ $1 == mpirun && -n $muster_held ]]; then
     muster_start_held_mpirun
   elif [[ $1 == mpirun ]]; then
     muster_listen_for_preemption
-    { trap - INT QUIT && MUSTER_TASK=0 exec "$BASH" "$muster_script" --task mpirun; } &
+    { trap - INT QUIT && MUSTER_TASK=0 exec setsid "$BASH" "$muster_script" --task mpirun; } &
   else
     muster_srun_options "$1"
     if [[ $muster_container == pyxis ]]; then muster_add_container_options; fi
     if [[ $1 == prepare ]]; then muster_place 1; else muster_place "$NNODES"; fi
-    srun "${muster_placement[@]}" "${muster_options[@]}" --kill-on-bad-exit=1 --wait=0 --export=ALL --input=none \
-      "$muster_task_shell" "$muster_script" --task "$1" &
+    "${apart[@]}" srun "${muster_placement[@]}" "${muster_options[@]}" --kill-on-bad-exit=1 --wait=0 --export=ALL \
+      --input=none "$muster_task_shell" "$muster_script" --task "$1" &
   fi
   pid=$!
   if [[ -n $muster_held ]]; then muster_watch_step "$pid"; fi

@@ -5,7 +5,7 @@
 # code.list has the original's path, then the copied files and folders (with a final slash), each ended by a NUL.
 muster_open_snapshot() {
   local name
-  muster_copy=$MUSTER_RUN_DIR/code muster_copy_list=$MUSTER_RUN_DIR/code.list muster_copied_folders=('')
+  muster_copy=$MUSTER_RUN_DIR/snapshot muster_copy_list=$MUSTER_RUN_DIR/code.list muster_copied_folders=('')
   [[ -f $muster_copy_list ]] || return 0
   declare -gA muster_copied=()
   {
@@ -17,11 +17,15 @@ muster_open_snapshot() {
   } <"$muster_copy_list"
   muster_close_snapshot # what an attempt that was killed has left
   muster_visit "$muster_original" muster_link_original
+  : >"$MUSTER_RUN_DIR/.linked" # a link that is newer is the job's own
   muster_start_helper muster_keep_linking
 }
 
 muster_close_snapshot() {
   [[ -n ${muster_original-} ]] || return 0
+  # In two rounds, since names can go round, as in `mv last previous; mv new last`.
+  muster_visit "$muster_copy" muster_lift_renamed
+  muster_visit "$muster_copy" muster_settle_renamed
   muster_visit "$muster_copy" muster_move_output
   muster_visit "$muster_original" muster_drop_dead_link
 }
@@ -52,7 +56,7 @@ muster_is_output() {
 
 # What has appeared since submission, such as the checkpoints of the run before.
 muster_link_original() {
-  [[ $MUSTER_RUN_DIR/ != "$muster_original$1"/* ]] || return 0
+  [[ ! $muster_original$1 -ef $MUSTER_RUN_DIR && ! $muster_original$1 -ef $MUSTER_RUN_DIR/.. ]] || return 0
   muster_exists "$muster_copy$1" || ln -s -- "$muster_original$1" "$muster_copy$1"
 }
 
@@ -76,13 +80,37 @@ muster_keep_linking() {
   done
 }
 
+# One of muster's links under another name, and none under its own: the job has renamed what it leads to.
+muster_lift_renamed() {
+  local target name
+  [[ -L $muster_copy$1 ]] || return 0
+  if [[ $muster_copy$1 -ef $muster_original$1 && ! -L $muster_original$1 ]]; then return 0; fi # as nearly all are
+  target=$(readlink -- "$muster_copy$1") name=${target#"$muster_original"}
+  [[ $name != "$target" && $name != "$1" && -z ${muster_copied[$name]-} ]] || return 0
+  [[ -n $(find "$muster_copy$1" -maxdepth 0 ! -newer "$MUSTER_RUN_DIR/.linked") ]] || return 0
+  if muster_links_to "$muster_copy$name" "$target" || muster_links_to "$target" "$muster_copy$name"; then return 0; fi
+  mv -T -- "$target" "$muster_original$1.renamed.muster-moving" && ln -sfT -- "$muster_original$1" "$muster_copy$1"
+}
+
+# A folder that had the new name is kept, as NAME.~1~.
+muster_settle_renamed() {
+  local to=$muster_original$1 backup=none
+  muster_exists "$to.renamed.muster-moving" || return 0
+  if muster_links_to "$to" "$muster_copy$1"; then rm -- "$to"; fi
+  if [[ -d $to && ! -L $to ]]; then backup=numbered; fi
+  mv -fT --backup="$backup" -- "$to.renamed.muster-moving" "$to"
+}
+
 # The output stays whole in the snapshot until it is whole in its place, since this shell may be killed any moment.
 muster_move_output() {
   muster_is_output "$1" || return 0
-  local from=$muster_copy$1 to=$muster_original$1 draft=$muster_original$1.$$.muster-moving
+  local target from=$muster_copy$1 to=$muster_original$1 draft=$muster_original$1.$$.muster-moving
   if [[ -n ${muster_copied[$1]-} && $to -nt $muster_copy_list ]] && ! cmp -s -- "$from" "$to"; then
     to+=.${MUSTER_RUN_DIR##*/}
     echo "muster: both the job and somebody else have changed ${1#/}; the job's version is $to" >&2
+  fi
+  if [[ -L $from ]] && target=$(readlink -- "$from") && [[ $target == "$muster_copy"/* ]]; then # made from $PWD
+    ln -sfT -- "$muster_original${target#"$muster_copy"}" "$from"
   fi
   # Hard links cost nothing, but work only within one file system.
   if { cp -alT -- "$from" "$draft" 2>/dev/null || { rm -rf -- "$draft" && cp -aT -- "$from" "$draft"; }; } &&

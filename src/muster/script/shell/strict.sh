@@ -31,3 +31,12 @@ muster_tighten() {
   case $muster_flags in *e*) set -e ;; esac
   return "$1"
 }
+
+# The text that `eval` runs cannot be given checks, so there every stage counts, whatever it died of.
+muster_before_eval() { muster_options_before_eval=$(set +o) && muster_pipefail -; }
+
+muster_after_eval() {
+  set -- "$?"
+  case $muster_options_before_eval in *'-o pipefail'*) ;; *) muster_pipefail + ;; esac
+  return "$1"
+}

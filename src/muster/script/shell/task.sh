@@ -62,6 +62,10 @@ muster_task() {
   fi
   muster_record "host-$muster_host" start "$muster_who" "pid=$$" || exit 1
   if muster_enters_container; then muster_supervise muster_run_inside; else muster_supervise muster_become_inside; fi
+  # Such a signal can mean "save and stop" or "save and go on". Only the time until the exit can tell which.
+  if [ -n "${muster_passed_on-}" ] && [ $(($(date +%s) - muster_passed_at)) -lt 300 ]; then
+    muster_record "host-$muster_host" signalled "name=$muster_passed_on"
+  fi
   muster_record "host-$muster_host" exit "$muster_who" "code=$muster_code" "signal=$muster_signal" || exit 1
   # A bad exit makes srun or a launcher kill the other tasks, which may still be saving. The record has the truth.
   if [ -n "$muster_signal" ] || muster_was_warned; then muster_code=0; fi
