@@ -28,11 +28,13 @@ class Cluster:
         self.dir = Path(f"/var/tmp/slurm-{self.name}")  # slurm.conf and the daemons' logs
         lab = {"NAME": self.name, "ACCOUNTING": "1" * accounting, "TRACKING": tracking, "EXTRA": extra}
         self._script = ("env", *(f"LAB_{name}={value}" for name, value in lab.items()), SCRIPT)
-        self.tracking = tracking
+        self.tracking, self._accounting = tracking, accounting
         self._cut: set[str] = set()
 
     def __enter__(self) -> "Cluster":
         needs("slurmctld", "slurmd", "sbatch", "munged", "ip", "nsenter", root=True)
+        if self._accounting:
+            needs("slurmdbd", "mariadbd")
         if self.tracking == "cgroup" and not Path("/sys/fs/cgroup/freezer").is_dir():
             pytest.skip("needs the freezer of cgroup v1")
         # It waits for its input to close, which happens even when this process is killed.

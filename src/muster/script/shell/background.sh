@@ -50,6 +50,7 @@ muster_wait() {
     for entry in $muster_background; do muster_collect "$entry" || return; done
     # Bash's own would also wait for the tee of an `exec > >(tee log)`, which never ends.
     if [ -n "${BASH-}" ]; then
+      # shellcheck disable=SC3045
       for entry in $(jobs -pr | tr '\n' ' '); do command wait "$entry" || :; done
       return 0
     fi
