@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from support import wait_for, write
+from support import needs, wait_for, write
 
 
 def definition(image, post):
+    needs(root=True)  # or a fakeroot that works in the image, to run %post
     return write("x.def", f"Bootstrap: localimage\nFrom: {image.with_name('root')}\n%post\n{post}\n")
 
 

@@ -120,4 +120,5 @@ def test_julia_is_found_behind_juliaup_and_the_profile_stays_out(muster, tmp_pat
     assert Path("home/asked").read_text() == "asked\n"
     log = logs("rank")[1]
     assert '["@", "@stdlib"]["a b", "--version", "1", "`x`"]' in log
-    assert "/environments/v1." in log and log.endswith("/code/main.jl\n")
+    assert "/environments/v1." in log
+    assert log.endswith(f"{next(Path().glob('muster-runs/*/code/main.jl')).resolve()}\n")

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import muster as api
-from support import wait_for, write
+from support import needs, wait_for, write
 
 NETWORK = "echo 'NCCL WARN NET/IB : Got completion from peer 10.0.0.1<1> with status=12 opcode=0 len=0 vendor err 129'"
 OOM = "echo 'torch.OutOfMemoryError: CUDA out of memory.'"
@@ -67,6 +67,7 @@ def test_it_never_loops(muster, words, attempts, why):
 
 @pytest.mark.parametrize("launcher", ["ranks", "mpi"])
 def test_the_warning_comes_once_with_time_to_save(muster, launcher):
+    needs(*["mpirun"] * (launcher == "mpi"))
     write("train.py", SAVER)
     job = [
         "ranks_per_node=2",

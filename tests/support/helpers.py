@@ -19,6 +19,8 @@ def needs(*programs: str, root: bool = False) -> None:
     """Skip the calling test or fixture, saying why, unless this machine has what it takes."""
     __tracebackhide__ = True
     missing = [program for program in programs if not shutil.which(program)]
+    if "apptainer" in programs and not os.access("/dev/fuse", os.R_OK | os.W_OK):
+        missing.append("/dev/fuse")  # to mount an image
     if root and os.geteuid() != 0:
         missing.insert(0, "root")
     if missing:

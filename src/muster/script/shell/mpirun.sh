@@ -91,6 +91,7 @@ if [ "${1-}" = --launch ]; then
   command -v mpirun >/dev/null || muster_die "mpirun is not on PATH; add MPI to modules or setup"
   case $(mpirun --version 2>&1) in
     *'Open MPI) '[5-9].*) # which has another name for this order
+      # shellcheck disable=SC2001 # this may be no bash
       muster_mpirun_binding=$(echo "$muster_mpirun_binding" | sed 's/--rank-by core/--rank-by fill/')
       muster_open_mpi_options
       ;;
