@@ -8,6 +8,8 @@ import pytest
 import support
 from support import needs, write
 
+pytestmark = pytest.mark.cluster
+
 PARTITIONS = ("mi2104x", "standard-g", "normal", "boost_usr_prod", "booster", "gaudi")
 MODULES = (
     "PrgEnv-gnu/8.7.0", "cpe/26.03", "rocm/7.1.1", "craype-accel-amd-gfx90a", "rccl-net-plugin", "apptainer",
