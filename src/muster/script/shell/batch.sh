@@ -164,11 +164,11 @@ muster_confirm_finished() {
   if [[ -n $1 ]]; then
     said=$(tail -q -n 200 -- "$muster_attempt_dir"/{node-0,rank-0}.log 2>/dev/null | grep -aoP -- "$1" | tail -n 1)
   fi
-  if [[ -z $said && (-z $1 || -n $2) ]] && grep -qs '^warned ' "$muster_attempt_dir"/host-*.records; then
-    said='it was warned of its time limit'
-  fi
   if [[ -z $said && (-z $1 || -n $2) ]]; then
-    said=$(muster_task_records | sed -n 's/^signalled .* name=\(.*\)/it exited soon after it was sent SIG\1/p' | tail -n 1)
+    said=$(muster_task_records | awk '
+      $1 == "warned" {warned = 1}
+      $1 == "signalled" {name = substr($3, length("name=") + 1)}
+      END {if (warned) print "it was warned of its time limit"; else if (name) print "it exited soon after it was sent SIG" name}')
   fi
   if [[ -n $said ]]; then
     muster_record batch unfinished "reason=$said"
