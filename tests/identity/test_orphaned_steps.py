@@ -67,3 +67,13 @@ def test_it_can_be_cancelled_with_the_clusters_grace(slurm, cluster, tmp_path, h
     assert Path("saved").exists()
     wait_for(lambda: not slurm.exec("squeue", "--noheader", "--steps").out, timeout=5)
     assert slurm.exec("squeue", "--noheader", "--format=%T").out == "RUNNING\n"
+
+
+def test_it_is_not_completed_when_its_ranks_stop_at_a_signal_from_the_user(slurm):
+    orphan(slurm, "command=trap 'exit 0' USR1; touch up-$RANK; sleep 300 & wait")
+    steps = slurm.exec("squeue", "--noheader", "--steps", "--format=%i %j").out.splitlines()
+    (work,) = [step.split()[0] for step in steps if " muster-" in step and ":" not in step]
+    slurm.exec("scancel", "--signal=USR1", work)
+    slurm("logs", "--follow")
+    status = slurm("status", "--json").json
+    assert (status["state"], "every task exited 0, but" in status["reason"]) == ("failed", True), status

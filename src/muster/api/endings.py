@@ -126,7 +126,9 @@ def _needs_confirming(run: RunDir, attempt: Attempt) -> bool:
     """Whether an exit of 0 can also mean that the program saved and stopped. The script has the patterns for that."""
     steps = "\n".join(last_lines(run.script, 20))
     has_patterns = re.search(r"^muster_confirm_finished .*[^' \n]", steps, re.MULTILINE)
-    return bool(has_patterns or last(attempt.task_records, "warned"))
+    return bool(has_patterns) or any(
+        record.event in ("warned", "signalled") for record in attempt.task_records
+    )
 
 
 def _task_failure(task: Task) -> str:
